@@ -1,0 +1,143 @@
+"""The reader for the `*** Begin Patch` envelope that OpenAI's Codex writes."""
+
+import os
+import re
+
+from gitpatch.anchors import to_text
+from gitpatch.patch.cursor import EMPTY_LINES, Cursor, quoted
+from gitpatch.patch.hunk_body import HUNK_SIGNS, read_body, starts_section
+from gitpatch.patch.hunk_header import OPERATIONS, Header, build_hunk, read_header
+from gitpatch.patch.model import Action, Dialect, Form, Hunk, Patch, Section
+
+_BEGIN = b"*** Begin Patch"
+_END = b"*** End Patch"
+_FILE = re.compile(rb"\*\*\* (Add|Update|Delete) File: *(\S.*)")
+_MOVE = b"*** Move to:"
+_ANCHORED = re.compile(rf"@@ *(?:(?:{'|'.join(OPERATIONS)}) +)?\d+#", re.IGNORECASE)
+_SAYS_NOTHING = re.compile(rb"\.\.\.( *@@)?|@@|-\d+(,\d+)? \+\d+(,\d+)? @@.*")
+
+
+def read_envelope(cursor: Cursor) -> Patch:
+    diffs = []
+    while line := cursor.peek():
+        if line.rstrip() == _BEGIN:
+            # Each section sees what the ones before it did.
+            diffs += [(section,) for section in _read_sections(cursor)]
+        elif (
+            line.startswith((b"@@", b"diff --git "))
+            or _FILE.match(line)
+            or starts_section(cursor, cursor.at)
+        ):
+            raise cursor.error(
+                f"{quoted(line)} stands outside the envelope",
+                "put every change between '*** Begin Patch' and '*** End Patch'",
+            )
+        else:
+            cursor.at += 1
+    return Patch(tuple(diffs))
+
+
+def _read_sections(cursor: Cursor) -> list[Section]:
+    end = cursor.at
+    while cursor.line(end).rstrip() != _END:
+        if not cursor.line(end):
+            raise cursor.error(
+                "the input ends before '*** End Patch'", "send the whole patch", end, "truncated"
+            )
+        end += 1
+    crlf = cursor.peek().endswith(b"\r\n")
+    cursor.at = cursor.next_filled(cursor.at + 1)
+    sections = []
+    while cursor.at < end:
+        found = _FILE.fullmatch(cursor.peek().rstrip())
+        if found is None:
+            raise cursor.error(
+                f"{quoted(cursor.peek())} is neither a file header nor a hunk line",
+                "start a file with '*** Add File:', '*** Update File:' or '*** Delete File:', "
+                "and each of its lines with ' ', '-' or '+'",
+            )
+        cursor.at += 1
+        sections.append(_READERS[found[1]](cursor, os.fsdecode(found[2]), crlf))
+        cursor.at = cursor.next_filled(cursor.at)
+    cursor.at = end + 1
+    return sections
+
+
+def _read_add(cursor: Cursor, path: str, crlf: bool) -> Section:
+    start = cursor.at
+    signs, texts = _read_lines(cursor, crlf)
+    if signs.strip("+"):
+        raise cursor.error(
+            "a line of a new file does not start with '+'",
+            "start every line with '+', empty ones too",
+            start + len(signs) - len(signs.lstrip("+")),
+        )
+    _take_end_of_file(cursor)
+    hunks = (Hunk(Form.NUMBERED, signs, texts),) if signs else ()
+    return Section(Dialect.ENVELOPE, Action.CREATE, None, path, hunks)
+
+
+def _read_delete(cursor: Cursor, path: str, crlf: bool) -> Section:
+    start = cursor.at
+    signs, texts = _read_lines(cursor, crlf)
+    if signs.strip("-"):
+        raise cursor.error("a deleted file keeps or gains lines", "use '*** Update File:'", start)
+    hunks = (Hunk(Form.NUMBERED, signs, texts),) if signs else ()
+    return Section(Dialect.ENVELOPE, Action.DELETE, path, None, hunks)
+
+
+def _read_update(cursor: Cursor, path: str, crlf: bool) -> Section:
+    target = path
+    moves = cursor.peek().startswith(_MOVE)
+    if moves:
+        target = os.fsdecode(cursor.take()[len(_MOVE) :].strip())
+    hunks = []
+    while cursor.line(cursor.next_filled(cursor.at)).startswith((b"@@", *HUNK_SIGNS)):
+        hunks.append(_read_chunk(cursor, crlf))
+    if not hunks and not moves:
+        raise cursor.error(f"the update of {quoted(path)} has no lines", "add the lines to change")
+    action = Action.RENAME if moves else Action.MODIFY
+    return Section(Dialect.ENVELOPE, action, path, target, tuple(hunks))
+
+
+def _read_chunk(cursor: Cursor, crlf: bool) -> Hunk:
+    start = cursor.at = cursor.next_filled(cursor.at)
+    header = Header(Form.SEARCH)
+    below = []
+    try:
+        while cursor.peek().startswith(b"@@"):
+            line = cursor.take()
+            text = line[2:].removeprefix(b" ")
+            if _ANCHORED.match(to_text(line)):
+                header = read_header(line)
+                break
+            if text.strip() and not _SAYS_NOTHING.fullmatch(text.strip()):
+                below.append(text.removesuffix(b" @@"))
+        hunk = build_hunk(header, *_read_lines(cursor, crlf))
+    except ValueError as error:
+        raise cursor.error(
+            str(error), "follow '@@' with lines that start with ' ', '-' or '+'", start
+        ) from None
+    return hunk._replace(below=tuple(below), at_end=_take_end_of_file(cursor))
+
+
+def _read_lines(cursor: Cursor, crlf: bool) -> tuple[str, tuple[bytes, ...]]:
+    end = at = cursor.at
+    while (line := cursor.line(at)).startswith(HUNK_SIGNS) or line in EMPTY_LINES:
+        at += 1
+        if line not in EMPTY_LINES:
+            end = at
+    if line.rstrip() == b"*** End of File" and cursor.line(end - 1).startswith((b" ", b"-")):
+        end = at
+    return read_body(cursor, end, crlf)
+
+
+def _take_end_of_file(cursor: Cursor) -> bool:
+    at = cursor.next_filled(cursor.at)
+    found = cursor.line(at).rstrip() == b"*** End of File"
+    if found:
+        cursor.at = at + 1
+    return found
+
+
+_READERS = {b"Add": _read_add, b"Delete": _read_delete, b"Update": _read_update}
