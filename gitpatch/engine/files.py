@@ -1,0 +1,76 @@
+"""Files as the engine sees them, and the interface it reads them through."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+from gitpatch.patch.model import EXECUTABLE, REGULAR
+
+GITLINK_PREFIX = b"Subproject commit "
+
+
+class File(NamedTuple):
+    data: bytes
+    """As git stores it. For a submodule, the line that `git diff` shows."""
+    mode: int
+    id: str
+    aliases: tuple[str, ...] = ()
+    """The ids of the same content with other line endings, where git converts them."""
+
+    def is_named(self, abbreviation: str) -> bool:
+        """Whether a base or an `index` line means this content. Git writes four digits or more."""
+        return len(abbreviation) >= 4 and any(
+            known.startswith(abbreviation) for known in (self.id, *self.aliases)
+        )
+
+
+class Source(Protocol):
+    """The tree that a batch starts from."""
+
+    algorithm: str
+    """The repository's hash: `sha1` or `sha256`."""
+    holds_submodules: bool
+
+    def read(self, path: str) -> File | None:
+        """The file at `path`. Nothing is read through a symlink or inside a submodule."""
+
+    def is_taken(self, path: str) -> bool:
+        """Whether a file that `read` does not give has this name, such as an untracked one."""
+
+    def obstacles(self, path: str) -> Iterable[tuple[str, int]]:
+        """The parents of `path` that are not plain folders, with their modes."""
+
+    def contents(self, path: str) -> Iterable[str]:
+        """The files beneath `path`, if it is a folder."""
+
+    def find_blob(self, abbreviation: str) -> bytes | None:
+        """An earlier version of a file, if the repository holds it."""
+
+
+def blob_id(data: bytes, algorithm: str) -> str:
+    digest = hashlib.new(algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def same_version(old: File | None, new: File | None) -> bool:
+    return (old and (old.id, old.mode)) == (new and (new.id, new.mode))
+
+
+def is_regular(mode: int) -> bool:
+    return mode in (REGULAR, EXECUTABLE)
+
+
+def is_binary(data: bytes) -> bool:
+    """Git's own rule of thumb."""
+    return data.find(b"\0", 0, 8000) >= 0
+
+
+def parents(path: str) -> list[str]:
+    """The folders above `path`, outermost first."""
+    found = []
+    at = path.find("/")
+    while at >= 0:
+        found.append(path[:at])
+        at = path.find("/", at + 1)
+    return found

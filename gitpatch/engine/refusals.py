@@ -1,0 +1,191 @@
+"""Why a hunk does not fit, with the live lines that a retry needs."""
+
+from collections.abc import Sequence
+
+from gitpatch.anchors import Anchor, anchored, ref, to_text, without_ending
+from gitpatch.engine.files import File
+from gitpatch.engine.text import Text
+from gitpatch.errors import Problem
+from gitpatch.patch.model import Hunk
+
+_MARGIN = 2
+_MAX_EXCERPT = 24
+_MAX_CANDIDATES = 10
+_TAG_SEARCH_REACH = 500
+_DETAILED_PER_FILE = 20
+_REWRITE = "write the hunk again from these lines and this base"
+
+
+class Misfit(Exception):
+    """One hunk failed. The others are still checked."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+
+class Refusals:
+    """Builds the problems of one file."""
+
+    def __init__(self, path: str, file: File, text: Text) -> None:
+        self._path = path
+        self._file = file
+        self._text = text
+        self._count = 0
+
+    def misfit(
+        self,
+        code: str,
+        number: int,
+        message: str,
+        hint: str,
+        span: tuple[int, int] | None = None,
+        *,
+        focus: int | None = None,
+        candidates: Sequence[int] = (),
+    ) -> Misfit:
+        """`span`, `focus` and `candidates` are 0-based."""
+        self._count += 1
+        if span and focus is None:
+            focus = max(span[0], 0)
+        shown: list[int] = []
+        if span and focus is not None and self._count <= _DETAILED_PER_FILE:
+            shown = self._excerpt(*span, focus)
+        if self._count <= _DETAILED_PER_FILE:
+            length = span[1] - span[0] if span else 1
+            for start in candidates[:3]:
+                shown += self._excerpt(start, start + length, start)
+        return Misfit(
+            Problem(
+                code,
+                f"hunk {number} {message}",
+                hint,
+                self._path,
+                number,
+                None if focus is None else focus + 1,
+                base=self._file.id,
+                lines=tuple(anchored(self._text.lines[at], at + 1) for at in sorted(set(shown))),
+                candidates=tuple(start + 1 for start in candidates[:_MAX_CANDIDATES]),
+            )
+        )
+
+    def difference(
+        self, number: int, hunk: Hunk, start: int, shift: int, moved_to: Sequence[int]
+    ) -> Misfit:
+        """The first thing that visibly differs at `start`, or a stale base if nothing does."""
+        span = (start, start + hunk.old_length)
+        hint = _moved_hint(moved_to)
+        if stale := stale_anchor(self._text, hunk, shift):
+            return self._stale_anchor(number, stale, span, shift, moved_to)
+        if start > len(self._text):
+            message = f"starts at line {start + 1}, but {self._length()}"
+            return self.misfit("context-mismatch", number, message, hint, span, candidates=moved_to)
+        offset = self._text.first_difference(start, hunk.old)
+        if offset is None:
+            message = "was written against another version, and its lines have changed or moved"
+            return self.misfit("stale-base", number, message, hint, span, candidates=moved_to)
+        focus = start + offset
+        message = f"does not match line {focus + 1}"
+        if focus >= len(self._text):
+            message = f"quotes line {focus + 1}, but {self._length()}"
+        misfit = self.misfit(
+            "context-mismatch", number, message, hint, span, focus=focus, candidates=moved_to
+        )
+        return self._with_texts(misfit, hunk.old[offset], focus)
+
+    def not_found(self, number: int, hunk: Hunk) -> Misfit:
+        """Show the place that agrees with the most quoted lines. It is only shown, never used."""
+        old = hunk.old
+        votes: dict[int, int] = {}
+        if self._count < _DETAILED_PER_FILE:
+            wanted = {line.strip(): offset for offset, line in enumerate(old) if line.strip()}
+            for index, line in enumerate(self._text.lines):
+                if (offset := wanted.get(line.strip())) is not None and index >= offset:
+                    votes[index - offset] = votes.get(index - offset, 0) + 1
+        start = max(votes, key=votes.__getitem__, default=0)
+        offset = self._text.first_difference(start, old)
+        message = "quotes text that is not in the file"
+        if hunk.below or hunk.at_end:
+            message = "quotes text that is not " + (
+                "at the end of the file" if hunk.at_end else "below its '@@' line"
+            )
+        span = (start, start + len(old))
+        misfit = self.misfit(
+            "context-mismatch", number, message, _REWRITE, span, focus=start + (offset or 0)
+        )
+        return misfit if offset is None else self._with_texts(misfit, old[offset], start + offset)
+
+    def _stale_anchor(
+        self,
+        number: int,
+        anchor: Anchor,
+        span: tuple[int, int],
+        shift: int,
+        moved_to: Sequence[int],
+    ) -> Misfit:
+        lines = self._text.lines
+        focus = anchor.line - 1 + shift
+        exists = 0 <= focus < len(lines)
+        hint = _moved_hint(moved_to)
+        if not moved_to and self._count < _DETAILED_PER_FILE:
+            near = range(max(focus - _TAG_SEARCH_REACH, 0), len(lines))[: 2 * _TAG_SEARCH_REACH]
+            moved_to = sorted(
+                (at for at in near if anchor.matches(lines[at])), key=lambda at: abs(at - focus)
+            )[:3]
+            if moved_to:
+                same = ref(lines[moved_to[0]], moved_to[0] + 1)
+                hint = f"{same} has the cited tag; if that is your line, cite it with this base"
+        message = f"cites {anchor}, but " + (
+            f"line {focus + 1} has changed" if exists else self._length()
+        )
+        misfit = self.misfit(
+            "stale-anchor", number, message, hint, span, focus=focus, candidates=moved_to
+        )
+        actual = ref(lines[focus], focus + 1) if exists else None
+        return Misfit(misfit.problem._replace(expected=str(anchor), actual=actual))
+
+    def _with_texts(self, misfit: Misfit, expected: bytes, index: int) -> Misfit:
+        actual = self._text.lines[index] if index < len(self._text) else None
+        problem = misfit.problem._replace(
+            expected=to_text(without_ending(expected)),
+            actual=None if actual is None else to_text(without_ending(actual)),
+        )
+        if problem.expected == problem.actual:
+            problem = problem._replace(
+                message=problem.message + ", which does end in a newline",
+                hint="remove the '\\ No newline at end of file' line",
+            )
+        return Misfit(problem)
+
+    def _excerpt(self, start: int, end: int, focus: int) -> list[int]:
+        length = len(self._text)
+        if start >= length:
+            return list(range(max(length - 2 * _MARGIN, 0), length))
+        if end - start <= _MAX_EXCERPT and start <= focus <= end:
+            spans = [(start, end)]
+        else:
+            spans = [(start, start + 1), (focus - _MARGIN, focus + _MARGIN + 1), (end - 1, end)]
+        return [
+            at
+            for first, last in spans
+            for at in range(max(first - _MARGIN, 0), min(last + _MARGIN, length))
+        ]
+
+    def _length(self) -> str:
+        count = len(self._text)
+        return f"the file has {count} line{'' if count == 1 else 's'}"
+
+
+def stale_anchor(text: Text, hunk: Hunk, shift: int) -> Anchor | None:
+    for anchor in hunk.anchors:
+        index = anchor.line - 1 + shift
+        if not 0 <= index < len(text) or not anchor.matches(text.lines[index]):
+            return anchor
+    return None
+
+
+def _moved_hint(moved_to: Sequence[int]) -> str:
+    if len(moved_to) == 1:
+        return f"its lines now start at line {moved_to[0] + 1}; pass --relocate to apply it there"
+    if moved_to:
+        return "its old text stands in several other places; cite the one you mean"
+    return _REWRITE

@@ -1,0 +1,166 @@
+"""From placed hunks to the exact lines that replace each run of old lines."""
+
+import re
+from bisect import bisect_right
+from codecs import BOM_UTF8
+from typing import NamedTuple
+
+from gitpatch.anchors import Anchor, split_lines, without_ending
+from gitpatch.engine.linemap import diff_blocks
+from gitpatch.patch.model import Hunk
+
+_CHANGED_RUN = re.compile(r"[-+]+")
+
+
+class Placement(NamedTuple):
+    """A hunk and where it goes in the live file."""
+
+    number: int
+    hunk: Hunk
+    start: int
+    exact: bool
+    """Whether its lines are written byte for byte, rather than fitted to the file."""
+    shift: int = 0
+    """How far its anchors moved."""
+
+    @property
+    def end(self) -> int:
+        return self.start + self.hunk.old_length
+
+
+class Splice(NamedTuple):
+    """The lines from `start` to `end`, 0-based and half-open, become `new`."""
+
+    start: int
+    end: int
+    new: list[bytes]
+    cited: tuple[tuple[int, Anchor], ...] = ()
+    """The anchors that vouch for it, each with the index of its line."""
+
+
+def hunk_splices(lines: list[bytes], placement: Placement) -> list[Splice]:
+    """The hunk's changes, less those that change nothing."""
+    splices = []
+    for splice in _runs(placement):
+        if not placement.exact:
+            splice = splice._replace(new=_fitted(lines, splice))
+        if splice.new != lines[splice.start : splice.end]:
+            splices.append(splice)
+    if splices:
+        starts = [splice.start for splice in splices]
+        for anchor in placement.hunk.anchors:
+            index = anchor.line - 1 + placement.shift
+            at = max(bisect_right(starts, index) - 1, 0)
+            if at + 1 < len(splices) and starts[at + 1] - index < index - splices[at].end + 1:
+                at += 1
+            splices[at] = splices[at]._replace(cited=(*splices[at].cited, (index, anchor)))
+    return splices
+
+
+def finish(lines: list[bytes], splices: list[Splice], adapted: list[Hunk]) -> list[Splice]:
+    """Join neighbouring splices, and mend the file's two edges.
+
+    `adapted` holds the hunks that were fitted to the file and reach its end.
+    """
+    splices = _joined(splices)
+    if splices and splices[-1].end == len(lines):
+        splices[-1] = _mend_end(lines, splices[-1], _ends_in_newline(lines, adapted))
+    return [splice for splice in _joined(splices) if splice.new != lines[splice.start : splice.end]]
+
+
+def keep_bom_first(lines: list[bytes], splices: list[Splice]) -> list[Splice]:
+    splices = _joined(splices)
+    if not splices or splices[0].start or not lines or not lines[0].startswith(BOM_UTF8):
+        return splices
+    _, end, new, cited = splices[0]
+    if end == 0 or (not new and end < len(lines)):
+        new = [*new, lines[end].removeprefix(BOM_UTF8) if end == 0 else lines[end]]
+        end += 1
+    if new:
+        new = [BOM_UTF8 + new[0].removeprefix(BOM_UTF8), *new[1:]]
+    return [Splice(0, end, new, cited), *splices[1:]]
+
+
+def splices_between(old: bytes, new: bytes) -> list[Splice]:
+    """For a change that came without hunks."""
+    lines = split_lines(new)
+    return [
+        Splice(block.old_start, block.old_end, lines[block.new_start : block.new_end])
+        for block in diff_blocks(old, new)
+    ]
+
+
+def ending_near(lines: list[bytes], index: int) -> bytes:
+    """The line ending at `index`, or failing that just before it."""
+    for line in reversed(lines[max(index - 1, 0) : index + 1]):
+        if line.endswith(b"\n"):
+            return b"\r\n" if line.endswith(b"\r\n") else b"\n"
+    return b"\n"
+
+
+def _runs(placement: Placement) -> list[Splice]:
+    hunk = placement.hunk
+    if not hunk.quotes:
+        return [Splice(placement.start, placement.end, list(hunk.texts))]
+    runs = []
+    added = 0
+    for run in _CHANGED_RUN.finditer(hunk.signs):
+        new = [hunk.texts[at] for at in range(*run.span()) if hunk.signs[at] == "+"]
+        start = placement.start + run.start() - added
+        runs.append(Splice(start, start + len(run[0]) - len(new), new))
+        added += len(new)
+    return runs
+
+
+def _fitted(lines: list[bytes], splice: Splice) -> list[bytes]:
+    """Give each added line the ending of the line that it replaces or follows."""
+    last = max(splice.end - 1, 0)
+    fitted = []
+    for offset, line in enumerate(splice.new):
+        text = line.removeprefix(BOM_UTF8) if splice.start == offset == 0 else line
+        fitted.append(without_ending(text) + ending_near(lines, min(splice.start + offset, last)))
+    return fitted
+
+
+def _joined(splices: list[Splice]) -> list[Splice]:
+    joined: list[Splice] = []
+    for splice in splices:
+        if joined and joined[-1].end == splice.start:
+            start, _, new, cited = joined[-1]
+            if new and splice.new and not new[-1].endswith(b"\n"):
+                new[-1] += b"\n"
+            new += splice.new
+            joined[-1] = Splice(start, splice.end, new, cited + splice.cited)
+        else:
+            joined.append(splice._replace(new=list(splice.new)))
+    return joined
+
+
+def _ends_in_newline(lines: list[bytes], adapted: list[Hunk]) -> bool | None:
+    """Whether the file must end in a newline. None leaves it as the hunks wrote it."""
+    if not adapted or not lines:
+        return None
+    for hunk in adapted:
+        old, new = hunk.old, hunk.new
+        if new and not new[-1].endswith(b"\n"):
+            return False
+        if old and not old[-1].endswith(b"\n") and hunk.signs[-1] != " ":
+            removes_last_line = hunk.signs.rstrip("+").endswith("-")
+            if removes_last_line:
+                return True
+    return lines[-1].endswith(b"\n")
+
+
+def _mend_end(lines: list[bytes], splice: Splice, ends_in_newline: bool | None) -> Splice:
+    start, end, new, cited = splice
+    if start and new and not lines[start - 1].endswith(b"\n"):
+        start -= 1
+        new = [lines[start] + ending_near(lines, start), *new]
+    if ends_in_newline is False:
+        if not new and start:
+            start -= 1
+            new = [lines[start]]
+        # An empty last line is nothing but its ending, so it keeps it.
+        if new and without_ending(new[-1]):
+            new = [*new[:-1], without_ending(new[-1])]
+    return Splice(start, end, new, cited)

@@ -1,0 +1,148 @@
+"""What one section makes of one file: its content, its mode, and whether it still exists."""
+
+import re
+from typing import NamedTuple
+
+from gitpatch.engine.binary import apply_binary, damaged
+from gitpatch.engine.content import Content, Landing, patch_text
+from gitpatch.engine.files import GITLINK_PREFIX, File, Source, blob_id, is_regular, same_version
+from gitpatch.engine.policy import Policy
+from gitpatch.engine.splices import Splice
+from gitpatch.errors import Notice, Problem, RefusedError, failure
+from gitpatch.patch.model import GITLINK, REGULAR, SYMLINK, Action, Dialect, Section, is_empty_blob
+
+_GITLINK = re.compile(GITLINK_PREFIX + rb"([0-9a-f]{40}|[0-9a-f]{64})(?:-dirty)?\n")
+_KINDS = {SYMLINK: "a symlink", GITLINK: "a submodule"}
+_MAX_LINK_LENGTH = 4095
+
+
+class Step(NamedTuple):
+    action: Action
+    old_path: str | None
+    new_path: str | None
+    old: File | None
+    new: File | None
+    old_lines: list[bytes]
+    splices: list[Splice] | None
+    """None if the change did not come as text hunks."""
+    landings: list[Landing]
+    warnings: list[Notice]
+    generation: int = 0
+    """Steps of one generation all read the files as they were before it."""
+
+    @property
+    def path(self) -> str:
+        return self.new_path or self.old_path or ""
+
+    @property
+    def is_idle(self) -> bool:
+        return self.old_path == self.new_path and same_version(self.old, self.new)
+
+
+def take_step(section: Section, old: File | None, source: Source, policy: Policy) -> Step:
+    """`old` is None for a creation."""
+    start = old or File(b"", section.new_mode or REGULAR, "")
+    _check_kind(section, start)
+    content = None
+    if section.hunks:
+        content = patch_text(section, start, source.find_blob, policy)
+        data = content.data
+    elif section.binary:
+        data = _patch_binary(section, old, source, policy)
+    else:
+        _check_without_hunks(section, start, source, policy)
+        data = b"" if section.action is Action.DELETE else start.data
+
+    action = section.action
+    if action is Action.DELETE and data:
+        raise _refusal(section, start, "context-mismatch", "has lines that the deletion lacks")
+    if action is Action.MODIFY and _wipes(section, start, data, policy):
+        action = Action.DELETE
+    new = None
+    if action is not Action.DELETE:
+        new = _new_file(section, data, section.new_mode or start.mode, source)
+    _, lines, splices, landings, warnings = content or Content(data, [], [], [], [])
+    return Step(
+        action,
+        section.old if old else None,
+        section.new if new else None,
+        old,
+        new,
+        lines,
+        splices if content else None,
+        landings,
+        warnings,
+    )
+
+
+def _wipes(section: Section, old: File, data: bytes, policy: Policy) -> bool:
+    if data or not old.data or section.binary or policy.keep_empty:
+        return False
+    return not (section.blob_ids and is_empty_blob(section.blob_ids[1]))
+
+
+def _check_kind(section: Section, old: File) -> None:
+    expected = section.old_mode
+    if expected and expected != old.mode and not (is_regular(expected) and is_regular(old.mode)):
+        kinds = [_KINDS.get(mode, "a regular file") for mode in (old.mode, expected)]
+        message = f"is {kinds[0]}, but the patch is for {kinds[1]}"
+        raise _refusal(section, old, "context-mismatch", message)
+
+
+def _patch_binary(section: Section, old: File | None, source: Source, policy: Policy) -> bytes:
+    """A binary hunk quotes nothing, so the `index` line is its only proof."""
+    old_id, new_id = section.blob_ids or ("", "")
+    if old and not old.is_named(old_id):
+        if old.is_named(new_id):
+            raise _refusal(section, old, "already-applied", "is the patch's result already")
+        message = "is not the version that the binary patch was made from"
+        raise _refusal(section, old, "stale-base", message)
+    data = apply_binary(
+        old.data if old else b"", section.binary[0], policy.limits.file_size, section.path
+    )
+    if section.binary[0].is_delta and not blob_id(data, source.algorithm).startswith(new_id):
+        raise damaged(section.path)
+    return data
+
+
+def _check_without_hunks(section: Section, old: File, source: Source, policy: Policy) -> None:
+    base = section.base
+    deletes = section.action is Action.DELETE
+    if base and not old.is_named(base) and (deletes or source.find_blob(base) is None):
+        raise _refusal(section, old, "stale-base", f"has changed since version {base}")
+    if (
+        not deletes
+        or not old.data
+        or base
+        or old.is_named(section.blob_ids[0] if section.blob_ids else "")
+    ):
+        return
+    if section.dialect is Dialect.GIT:
+        raise _refusal(section, old, "context-mismatch", "has lines that the deletion lacks")
+    if policy.strict:
+        message = "would be deleted with no proof of its content, which --strict demands"
+        raise _refusal(section, old, "unproved", message)
+
+
+def _new_file(section: Section, data: bytes, mode: int, source: Source) -> File:
+    path = section.path
+    if mode == GITLINK:
+        commit = _GITLINK.fullmatch(data)
+        if commit is None or len(commit[1]) != len(blob_id(b"", source.algorithm)):
+            hint = "write the patch with `git diff`"
+            raise failure("parse", "the submodule is not set to a commit id", hint, path=path)
+        return File(GITLINK_PREFIX + commit[1] + b"\n", mode, commit[1].decode())
+    if mode == SYMLINK:
+        if not data or b"\0" in data or len(data) > _MAX_LINK_LENGTH:
+            hint = "give the link one line: its target"
+            raise failure("parse", "the symlink's target is not a path", hint, path=path)
+        if path.rpartition("/")[2].casefold() == ".gitmodules":
+            raise failure("unsafe-path", "must not be a symlink", "make it a file", path=path)
+    return File(data, mode, blob_id(data, source.algorithm))
+
+
+def _refusal(section: Section, old: File, code: str, message: str) -> RefusedError:
+    hint = "read it again with `git apply-tagged show`, and write the patch against that"
+    if code == "already-applied":
+        hint = "nothing more is needed"
+    return RefusedError(Problem(code, message, hint, section.old, base=old.id))
