@@ -1,0 +1,1 @@
+"""The disk, libgit2 and the `git` program, behind one repository interface."""

@@ -1,0 +1,150 @@
+"""Single files on disk. Nothing here follows a symlink."""
+
+import errno
+import os
+import stat
+from contextlib import suppress
+from typing import NamedTuple
+
+from xxhash import xxh3_128_hexdigest
+
+from gitpatch.engine.files import parents
+
+_BINARY = getattr(os, "O_BINARY", 0)
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
+
+
+class DiskFile(NamedTuple):
+    data: bytes
+    """For a symlink, its target."""
+    mode: int
+    """The type and permission bits of `st_mode`."""
+    owner: tuple[int, int] | None = None
+    """None for a file that never existed, whose permissions the umask decides."""
+
+    @property
+    def fingerprint(self) -> str:
+        return ("link:" if stat.S_ISLNK(self.mode) else "file:") + xxh3_128_hexdigest(self.data)
+
+
+def status(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def read(path: str, found: os.stat_result | None = None) -> DiskFile | None:
+    """None if there is neither a file nor a symlink."""
+    found = found or status(path)
+    if found is None:
+        return None
+    if stat.S_ISLNK(found.st_mode):
+        data = os.fsencode(os.readlink(path))
+    elif stat.S_ISREG(found.st_mode):
+        data = read_bytes(path)
+    else:
+        return None
+    return DiskFile(data, found.st_mode, (found.st_uid, found.st_gid))
+
+
+def read_bytes(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
+def create(path: str, file: DiskFile, attributes_from: str | None = None) -> None:
+    if stat.S_ISLNK(file.mode):
+        os.symlink(file.data, os.fsencode(path))
+        return
+    descriptor = os.open(path, _CREATE, stat.S_IMODE(file.mode))
+    try:
+        write_all(descriptor, file.data)
+        if file.owner and os.name == "posix":
+            _keep_permissions(descriptor, file, attributes_from)
+    finally:
+        os.close(descriptor)
+
+
+def plain(data: bytes) -> DiskFile:
+    return DiskFile(data, stat.S_IFREG | 0o666)
+
+
+def replace(path: str, file: DiskFile) -> None:
+    """Write one of our own files so that a reader sees all of it or none."""
+    folder, name = os.path.split(path)
+    temporary = os.path.join(folder, f".{name}.new")
+    remove(temporary)
+    try:
+        create(temporary, file)
+        os.replace(temporary, path)
+    finally:
+        remove(temporary)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def duplicate(source: str, target: str) -> None:
+    """Give a file a second name, which takes no space. Failing that, copy it."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except (FileExistsError, FileNotFoundError):
+        raise
+    except (OSError, NotImplementedError):
+        import shutil
+
+        partial = target + ".part"
+        try:
+            shutil.copy2(source, partial, follow_symlinks=False)
+            os.replace(partial, target)
+        finally:
+            remove(partial)
+
+
+def move_to_free_name(source: str, target: str) -> None:
+    """Like a rename, but raise FileExistsError rather than overwrite."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except FileExistsError:
+        raise
+    except (OSError, NotImplementedError):
+        if os.path.lexists(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target) from None
+        os.replace(source, target)
+    else:
+        os.unlink(source)
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(path)
+
+
+def is_folder(path: str) -> bool:
+    found = status(path)
+    return found is not None and stat.S_ISDIR(found.st_mode)
+
+
+def is_reachable(top: str, path: str) -> bool:
+    """Whether only real folders lead to `path`."""
+    return all(is_folder(os.path.join(top, parent)) for parent in parents(path))
+
+
+def _keep_permissions(descriptor: int, file: DiskFile, attributes_from: str | None) -> None:
+    made = os.fstat(descriptor)
+    if file.owner and file.owner != (made.st_uid, made.st_gid):
+        with suppress(OSError):
+            os.fchown(descriptor, -1, file.owner[1])
+            os.fchown(descriptor, file.owner[0], -1)
+    if attributes_from and hasattr(os, "listxattr"):
+        # Access control lists live in extended attributes.
+        with suppress(OSError):
+            for name in os.listxattr(attributes_from, follow_symlinks=False):
+                os.setxattr(descriptor, name, os.getxattr(attributes_from, name))
+                made = os.fstat(descriptor)
+    if made.st_mode != file.mode or file.mode & (stat.S_ISUID | stat.S_ISGID):
+        os.fchmod(descriptor, stat.S_IMODE(file.mode))

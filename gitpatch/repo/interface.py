@@ -1,0 +1,84 @@
+"""What the rest of the program may ask of a repository."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+from gitpatch.errors import failure
+from gitpatch.repo.config import Config
+from gitpatch.repo.git import Git
+
+
+class Layout(NamedTuple):
+    """Absolute paths."""
+
+    top: str | None
+    """None if there is no worktree."""
+    git_dir: str
+    common_dir: str
+    index_file: str
+    algorithm: str
+
+
+class Repository(ABC):
+    """Objects, refs and ignore rules, through whichever back end is safe for this repository.
+
+    The index, filters, history and the network always go through `git`.
+    """
+
+    def __init__(self, layout: Layout, git: Git, config: Config) -> None:
+        self.layout = layout
+        self.git = git
+        self.config = config
+
+    @abstractmethod
+    def read(self, object_id: str) -> bytes | None:
+        """The raw content of an object of any type. A partial clone fetches it."""
+
+    @abstractmethod
+    def find_blob(self, abbreviation: str) -> bytes | None:
+        """The one blob whose id starts so, if it is here. Nothing is fetched."""
+
+    @abstractmethod
+    def store(self, kind: Literal["blob", "tree"], data: bytes) -> str:
+        """Write an object and return its id."""
+
+    @abstractmethod
+    def store_blobs(self, blobs: Collection[bytes]) -> None: ...
+
+    @abstractmethod
+    def read_ref(self, name: str) -> str | None:
+        """The id that `HEAD` or a full ref name stands for."""
+
+    @abstractmethod
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        """Those of `paths` that are untracked and match an ignore rule."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def require(self, object_id: str) -> bytes:
+        data = self.read(object_id)
+        if data is None:
+            hint = "fetch it, or run `git fsck`"
+            raise failure("io", f"object {object_id} is not in this repository", hint)
+        return data
+
+    def resolve(self, revision: str, kind: Literal["commit", "tree"] = "commit") -> str:
+        """The id of a revision that a user typed."""
+        named = self.git.attempt("rev-parse", "-q", "--verify", "--end-of-options", revision)
+        if named.status == 0:
+            peeled = f"{named.output.decode().strip()}^{{{kind}}}"
+            named = self.git.attempt("rev-parse", "-q", "--verify", "--end-of-options", peeled)
+        if named.status:
+            hint = "name a commit, branch or tag that this clone has"
+            raise failure("usage", f"'{revision}' is not a {kind}", hint)
+        return named.output.decode().strip()
+
+    def is_in_progress(self, *pseudo_refs: str) -> bool:
+        """Whether one of MERGE_HEAD, CHERRY_PICK_HEAD and their like is set."""
+        if any(os.path.exists(os.path.join(self.layout.git_dir, ref)) for ref in pseudo_refs):
+            return True
+        reftable = self.config.get("extensions.refStorage") == "reftable"
+        return reftable and any(map(self.read_ref, pseudo_refs))

@@ -1,0 +1,105 @@
+"""A lock that the operating system releases when its holder dies."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from gitpatch.errors import failure
+from gitpatch.repo import disk
+
+LOCK_NAME = "mutex"
+_LENT = "GIT_APPLY_TAGGED_LOCK"
+
+
+class Lock:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def lend(self) -> dict[str, str]:
+        """The environment in which a child, such as a hook, may act under this lock."""
+        token = os.urandom(8).hex()
+        disk.write_all(self._descriptor, token.encode())
+        return {_LENT: token}
+
+
+@contextmanager
+def hold(folder: str, timeout: float) -> Iterator[Lock]:
+    """Wait for the lock in `folder`. Afterwards, neither it nor an empty folder is left."""
+    path = os.path.join(folder, LOCK_NAME)
+    if _is_lent(path):
+        with open(path, "ab", buffering=0) as borrowed:
+            yield Lock(borrowed.fileno())
+        return
+    for _ in waiting(timeout):
+        if (descriptor := _try_lock(folder, path)) is not None:
+            break
+    else:
+        raise failure(
+            "locked",
+            f"another git apply-tagged has been at work here for over {timeout:g} s",
+            "wait for it to finish, or raise applyTagged.lockTimeout",
+        )
+    try:
+        yield Lock(descriptor)
+    finally:
+        with suppress(OSError):
+            os.unlink(path)
+            os.rmdir(folder)
+        os.close(descriptor)
+
+
+def waiting(timeout: float) -> Iterator[None]:
+    """Yield at once, then after each of a series of pauses, until the time is up."""
+    deadline = time.monotonic() + timeout
+    pause = 0.001
+    yield
+    while time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.03)
+        yield
+
+
+def _is_lent(path: str) -> bool:
+    token = os.environ.get(_LENT)
+    with suppress(FileNotFoundError):
+        return bool(token) and str(token).encode() in disk.read_bytes(path)
+    return False
+
+
+def _try_lock(folder: str, path: str) -> int | None:
+    while True:
+        try:
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        except FileNotFoundError:
+            with suppress(FileExistsError):
+                os.mkdir(folder)
+            if os.path.islink(folder) or os.path.islink(path):
+                raise
+            continue
+        if not _lock(descriptor):
+            os.close(descriptor)
+            return None
+        # The last holder unlinks the file, and a lock on an unlinked file excludes nobody.
+        named = disk.status(path)
+        if named and os.path.samestat(named, os.fstat(descriptor)):
+            return descriptor
+        os.close(descriptor)
+        if os.path.islink(path):
+            raise FileExistsError(0, "a symlink stands where the lock belongs", path)
+
+
+def _lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True

@@ -1,0 +1,70 @@
+"""Tree objects, read and written in git's own format so that both back ends share the code."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+
+from gitpatch.patch.model import EXECUTABLE, GITLINK, REGULAR, SYMLINK
+from gitpatch.repo.index import Entry
+from gitpatch.repo.interface import Repository
+
+FOLDER = 0o40000
+
+_RECORD = {
+    algorithm: re.compile(rb"([0-7]+) ([^\0]+)\0(.{%d})" % size, re.DOTALL)
+    for algorithm, size in (("sha1", 20), ("sha256", 32))
+}
+_CACHED_TREES = 1024
+
+
+class Trees:
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._record = _RECORD[repository.layout.algorithm]
+        self._cache: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
+
+    def of_commit(self, commit: str | None) -> str | None:
+        return commit and self._repository.require(commit).split(maxsplit=2)[1].decode()
+
+    def child(self, tree: str, name: str) -> Entry | None:
+        found = self._records(tree).get(os.fsencode(name))
+        return found and _entry(*found)
+
+    def children(self, tree: str | None) -> dict[str, Entry]:
+        records = self._records(tree) if tree else {}
+        return {os.fsdecode(name): _entry(*found) for name, found in records.items()}
+
+    def find(self, tree: str | None, path: str) -> Entry | None:
+        entry = Entry(FOLDER, tree) if tree else None
+        for name in path.split("/"):
+            entry = self.child(entry.id, name) if entry and entry.mode == FOLDER else None
+        return entry
+
+    def walk(self, tree: str | None, prefix: str = "") -> Iterator[tuple[str, Entry]]:
+        for name, entry in self.children(tree).items():
+            if entry.mode == FOLDER:
+                yield from self.walk(entry.id, f"{prefix}{name}/")
+            else:
+                yield prefix + name, entry
+
+    def store(self, children: Mapping[str, Entry]) -> str:
+        named = [(os.fsencode(name), entry) for name, entry in children.items()]
+        named.sort(key=lambda item: item[0] + b"/" * (item[1].mode == FOLDER))
+        records = (b"%o %s\0%s" % (mode, name, bytes.fromhex(id_)) for name, (mode, id_) in named)
+        return self._repository.store("tree", b"".join(records))
+
+    def _records(self, tree: str) -> dict[bytes, tuple[bytes, bytes]]:
+        if tree not in self._cache:
+            if len(self._cache) >= _CACHED_TREES:
+                self._cache.clear()
+            found = self._record.findall(self._repository.require(tree))
+            self._cache[tree] = {name: (mode, raw_id) for mode, name, raw_id in found}
+        return self._cache[tree]
+
+
+def _entry(octal: bytes, raw_id: bytes) -> Entry:
+    mode = int(octal, 8)
+    if mode not in (FOLDER, SYMLINK, GITLINK):
+        # Early versions of git stored all the permission bits.
+        mode = EXECUTABLE if mode & 0o100 else REGULAR
+    return Entry(mode, raw_id.hex())
