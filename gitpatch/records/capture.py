@@ -1,0 +1,61 @@
+"""From the steps of a plan to the records that wait in the journal."""
+
+from gitpatch.anchors import ref, split_lines
+from gitpatch.engine.files import is_binary
+from gitpatch.engine.splices import Splice, splices_between
+from gitpatch.engine.step import Step
+from gitpatch.patch.model import Action
+from gitpatch.records.journal import Pending
+from gitpatch.records.record import NEIGHBOURS, Change, Record, digests
+
+
+def capture(step: Step, apply_id: str, head: str | None, agent: str | None) -> Pending:
+    old, new = step.old, step.new
+    moves = step.action in (Action.RENAME, Action.COPY)
+    old_data, new_data = old.data if old else b"", new.data if new else b""
+    binary = is_binary(old_data) or is_binary(new_data)
+    lines, splices = step.old_lines, step.splices
+    if binary:
+        splices = []
+    elif splices is None:
+        lines, splices = split_lines(old_data), splices_between(old_data, new_data)
+    record = Record(
+        step.path,
+        step.action.name.lower(),
+        apply_id,
+        step.generation,
+        [_change(lines, splice) for splice in splices],
+        old and old.id,
+        new and new.id,
+        step.old_path if moves else None,
+        f"{new.mode:o}" if new and (not old or old.mode != new.mode) else None,
+        binary,
+        agent,
+    )
+    texts = [squeezed(splice.new) if old else "" for splice in splices]
+    return Pending(record, head, texts)
+
+
+def squeezed(lines: list[bytes]) -> str:
+    return b"".join(b"".join(lines).split()).decode("latin-1")
+
+
+def _change(lines: list[bytes], splice: Splice) -> Change:
+    start, end, new, cited = splice
+    if cited:
+        indexes = [index for index, _ in cited]
+        anchors = [str(anchor) for _, anchor in cited]
+    else:
+        near = range(start, end) if start < end else range(max(start - 1, 0), start + 1)
+        indexes = [index for index in near if index < len(lines)]
+        anchors = [ref(lines[index], index + 1) for index in indexes]
+    kept = [index for index in indexes if not start <= index < end]
+    return Change(
+        start + 1,
+        anchors,
+        digests(lines[max(start - NEIGHBOURS, 0) : start]),
+        digests(lines[start:end]),
+        digests(new),
+        digests(lines[end : end + NEIGHBOURS]),
+        [(index - start, digests([lines[index]])[0]) for index in kept],
+    )

@@ -1,0 +1,120 @@
+"""Patch files in a commit whose anchors are stale."""
+
+import os
+import posixpath
+import tempfile
+from collections.abc import Sequence
+
+from gitpatch.anchors import Anchor, anchored, ref, split_lines
+from gitpatch.engine.files import is_regular
+from gitpatch.engine.plan import Planner
+from gitpatch.engine.policy import Policy
+from gitpatch.errors import GitPatchError, Problem
+from gitpatch.patch.model import PATCH_SUFFIXES, Limits, Section
+from gitpatch.patch.paths import Place, Resolver
+from gitpatch.patch.read import read_patch
+from gitpatch.repo.git import nul_joined, nul_split
+from gitpatch.repo.history import Delta
+from gitpatch.repo.sources import StoredSource, TreeSource
+
+
+def stale_patch_files(
+    old: StoredSource, new: StoredSource, deltas: Sequence[Delta], limits: Limits
+) -> list[Problem]:
+    problems = []
+    for delta in deltas:
+        if delta.new and is_regular(delta.new.mode) and delta.new_path.endswith(PATCH_SUFFIXES):
+            # A patch file that was only moved says nothing new.
+            if not (
+                delta.old
+                and delta.old.id == delta.new.id
+                and delta.old_path.endswith(PATCH_SUFFIXES)
+            ):
+                problems += _check(delta.new_path, old, new, limits)
+    exempt = _exempt(new, {problem.path or "" for problem in problems}) if problems else set()
+    return [problem for problem in problems if problem.path not in exempt]
+
+
+def _check(path: str, old: StoredSource, new: StoredSource, limits: Limits) -> list[Problem]:
+    problems = _stale_anchors(path, [], old, new, limits)
+    if not problems or not _stale_anchors(path, [], new, new, limits):
+        return []
+    folder = posixpath.dirname(path)
+    series = sorted(
+        other
+        for other in new.contents(folder or ".")
+        if other < path and other.endswith(PATCH_SUFFIXES) and posixpath.dirname(other) == folder
+    )
+    if series and not all(_stale_anchors(path, series, tree, new, limits) for tree in (old, new)):
+        return []
+    return problems
+
+
+def _stale_anchors(
+    path: str, series: list[str], tree: StoredSource, holder: StoredSource, limits: Limits
+) -> list[Problem]:
+    """The anchors of one patch file that miss `tree`, once `series` is applied to it."""
+    planner = Planner(tree, Policy(unidiff_zero=True, literal=True, limits=limits))
+    resolver = Resolver(Place(os.sep), lambda name: planner.read(name) is not None)
+    problems = []
+    for name in [*series, path]:
+        file = holder.read(name)
+        try:
+            for diff in resolver.resolve(
+                read_patch(file.data if file else b"", limits, True).diffs
+            ):
+                sources = {
+                    section.old: planner.read(section.old) for section in diff if section.old
+                }
+                for section in diff:
+                    if name == path and section.old:
+                        # A later section builds on the earlier ones, unless it copies or renames.
+                        versions = [planner.read(section.old), sources[section.old]]
+                        found = [_misses(path, section, v.data if v else None) for v in versions]
+                        problems += found[0] if all(found) else []
+                    planner.add((section,))
+        except GitPatchError:
+            # What we cannot read cites nothing. It may be a test's fixture, or another format.
+            continue
+    return problems
+
+
+def _misses(patch_path: str, section: Section, data: bytes | None) -> list[Problem]:
+    lines = split_lines(data or b"")
+    return [
+        _problem(patch_path, section, number, anchor, lines)
+        for number, hunk in enumerate(section.hunks, 1)
+        for anchor in hunk.anchors
+        if anchor.line > len(lines) or not anchor.matches(lines[anchor.line - 1])
+    ]
+
+
+def _problem(
+    patch_path: str, section: Section, number: int, anchor: Anchor, lines: list[bytes]
+) -> Problem:
+    exists = anchor.line <= len(lines)
+    line = lines[anchor.line - 1] if exists else b""
+    return Problem(
+        "stale-anchor",
+        f"hunk {number} cites {anchor} of {section.old}, "
+        + ("and that line has changed" if exists else "which has no such line"),
+        "write the patch again, or exempt the file in .gitattributes with: PATTERN -apply-tagged",
+        patch_path,
+        number,
+        anchor.line,
+        str(anchor),
+        ref(line, anchor.line) if exists else None,
+        lines=(anchored(line, anchor.line),) if exists else (),
+    )
+
+
+def _exempt(source: StoredSource, paths: set[str]) -> set[str]:
+    git = source.repository.git
+    with tempfile.TemporaryDirectory(prefix="apply-tagged-") as folder:
+        if isinstance(source, TreeSource):
+            # `check-attr --source` came only with git 2.40.
+            git = git.having(GIT_INDEX_FILE=os.path.join(folder, "index"))
+            git.run("-c", "core.splitIndex=false", "read-tree", source.tree or "--empty")
+        query = ("check-attr", "--cached", "-z", "--stdin", "apply-tagged")
+        fields = nul_split(git.run(*query, stdin=nul_joined(paths)))
+    return {path for path, value in zip(fields[::3], fields[2::3], strict=True) if value == "unset"}
