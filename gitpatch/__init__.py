@@ -1,0 +1,60 @@
+"""Exact, all-or-nothing patches with checked `LINE#ID` anchors.
+
+Importing this package loads neither click nor pygit2.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gitpatch.anchors import ref, tag, tag_all
+from gitpatch.errors import (
+    EnvironmentFailure,
+    GitPatchError,
+    InputError,
+    Notice,
+    Problem,
+    RefusedError,
+)
+
+if TYPE_CHECKING:
+    from gitpatch.agent.specs import ToolSpec
+    from gitpatch.agent.tools import Tool, ToolResult, new, new_with_filter
+    from gitpatch.api import apply
+    from gitpatch.ops.results import ApplyResult, FileResult, HunkResult
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ApplyResult",
+    "EnvironmentFailure",
+    "FileResult",
+    "GitPatchError",
+    "HunkResult",
+    "InputError",
+    "Notice",
+    "Problem",
+    "RefusedError",
+    "Tool",
+    "ToolResult",
+    "ToolSpec",
+    "apply",
+    "new",
+    "new_with_filter",
+    "ref",
+    "tag",
+    "tag_all",
+]
+
+_LAZY = {
+    "gitpatch.agent.specs": ("ToolSpec",),
+    "gitpatch.agent.tools": ("Tool", "ToolResult", "new", "new_with_filter"),
+    "gitpatch.api": ("apply",),
+    "gitpatch.ops.results": ("ApplyResult", "FileResult", "HunkResult"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'gitpatch' has no attribute {name!r}")

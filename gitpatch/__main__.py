@@ -1,0 +1,3 @@
+from gitpatch.cli import main
+
+main()

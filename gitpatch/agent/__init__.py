@@ -1,0 +1,1 @@
+"""The tools that a model calls: in process, or over MCP."""

@@ -1,0 +1,107 @@
+"""Choosing the command, and turning failures into exit statuses."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+import gitpatch
+from gitpatch.errors import GitPatchError, failure
+
+PROGRAM = "git apply-tagged"
+SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+# Each command's module. Only the one that runs is imported.
+_MODULES = {
+    "apply": "apply",
+    "show": "reading",
+    "diff": "reading",
+    "status": "journal",
+    "forget": "journal",
+    "undo": "journal",
+    "install": "hooks",
+    "uninstall": "hooks",
+    "hook": "hooks",
+    "verify": "notes",
+    "sync": "notes",
+    "adopt": "notes",
+    "spec": "agents",
+    "mcp": "agents",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = import_module(f"gitpatch.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings=SETTINGS, subcommand_metavar="[COMMAND] [ARGS]...")
+@click.version_option(gitpatch.__version__, message="git apply-tagged %(version)s")
+def root() -> None:
+    """Apply patches exactly, all or nothing, and check their LINE#ID anchors.
+
+    With no command, it applies the given patch files, or stdin. For the options of that and the
+    hunk forms, run `git apply-tagged apply -h`.
+
+    Exit status: 0 done; 1 refused, or verification failed; 2 bad usage or an unreadable patch;
+    3 the environment failed. After 1, 2 or 3, an apply has changed nothing.
+    """
+
+
+def run(arguments: list[str]) -> int:
+    arguments = _with_command(arguments)
+    try:
+        _catch_typo(arguments)
+        # Not `root.main`, which would take Ctrl-C and a closed pipe for exit status 1.
+        with root.make_context(PROGRAM, list(arguments)) as context:
+            root.invoke(context)
+    except click.exceptions.Exit as leaving:
+        return leaving.exit_code
+    except click.UsageError as misuse:
+        hint = f"see `{misuse.ctx.command_path if misuse.ctx else PROGRAM} -h`"
+        error = failure("usage", misuse.format_message(), hint)
+    except GitPatchError as raised:
+        error = raised
+    else:
+        return 0
+    from gitpatch.cli.terminal import report_failure
+
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    as_json = bool({"--json", "--format=json"} & set(options)) or "--format json" in " ".join(
+        options
+    )
+    report_failure(error, arguments[0], as_json)
+    return error.exit_status
+
+
+def _with_command(arguments: list[str]) -> list[str]:
+    """`apply` is the default command."""
+    if not arguments:
+        return ["-h"] if sys.stdin is None or sys.stdin.isatty() else ["apply"]
+    first, *rest = arguments
+    if first in _MODULES or first in ("-h", "--help", "--version"):
+        return arguments
+    if first == "help" and not os.path.exists(first):
+        return [*rest[:1], "-h"]
+    if first == "--json" and rest and rest[0] in _MODULES:
+        return [rest[0], first, *rest[1:]]
+    return ["apply", *arguments]
+
+
+def _catch_typo(arguments: list[str]) -> None:
+    word = arguments[1] if arguments[0] == "apply" and arguments[1:] else ""
+    if word.isalpha() and not os.path.exists(word):
+        from difflib import get_close_matches
+
+        for command in get_close_matches(word, _MODULES, n=1):
+            if command != word:
+                message = f"'{word}' is neither a command nor a patch file"
+                raise failure("usage", message, f"did you mean '{command}'?")

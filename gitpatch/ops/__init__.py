@@ -1,0 +1,1 @@
+"""One module for each verb. They return values, and never print."""

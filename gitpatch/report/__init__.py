@@ -1,0 +1,1 @@
+"""Results and failures, laid out as text and as JSON. Nothing here prints."""

@@ -1,0 +1,227 @@
+"""Real repositories, and the real command."""
+
+import json
+import os
+import pty
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import gitpatch
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+FIVE = "one\ntwo\nthree\nfour\nfive\n"
+THREE_TO_3 = "--- a/f\n+++ b/f\n@@ -2,3 +2,3 @@\n two\n-three\n+3\n four\n"
+FIVE_WITH_3 = FIVE.replace("three", "3")
+
+
+def as_bytes(text):
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+
+
+def needs_git(*version):
+    printed = subprocess.run(["git", "version"], capture_output=True, text=True, check=True).stdout
+    found = tuple(map(int, re.findall(r"\d+", printed)[:2]))
+    wanted = ".".join(map(str, version))
+    skip = pytest.mark.skipif(
+        found < version, reason=f"needs git {wanted}; this is {printed.strip()}"
+    )
+    return lambda test: pytest.mark.git_version(skip(test))
+
+
+def modify(path, old, new, line=1):
+    return f"--- a/{path}\n+++ b/{path}\n@@ -{line} +{line} @@\n-{old}\n+{new}\n"
+
+
+def create(path, text="new"):
+    return f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+{text}\n"
+
+
+def delete(path, text):
+    return f"--- a/{path}\n+++ /dev/null\n@@ -1 +0,0 @@\n-{text}\n"
+
+
+class Run:
+    def __init__(self, done):
+        self.status = done.returncode
+        self.raw = done.stdout
+        self.out = done.stdout.decode(errors="surrogateescape")
+        self.err = done.stderr.decode(errors="surrogateescape")
+
+    @property
+    def json(self):
+        return json.loads(self.raw)
+
+
+class Repo:
+    """A folder, which need not be a repository."""
+
+    def __init__(self, path):
+        self.path = Path(path)
+
+    @classmethod
+    def init(cls, path, *options):
+        path.mkdir(parents=True)
+        repo = cls(path)
+        repo.git("init", "-q", *options)
+        return repo
+
+    def __truediv__(self, name):
+        return Repo(self.path / name)
+
+    def run(self, *command, stdin=b"", status=0, env=None):
+        """`status` is the exit status to insist on; None accepts any."""
+        done = Run(
+            subprocess.run(
+                [str(word) for word in command],
+                cwd=self.path,
+                input=as_bytes(stdin),
+                capture_output=True,
+                env=os.environ | (env or {}),
+                timeout=300,
+            )
+        )
+        assert "Traceback" not in done.err, done.err
+        assert status in (None, done.status), f"exit {done.status}\n{done.out}{done.err}"
+        return done
+
+    def git(self, *args, **options):
+        return self.run("git", *args, **options).out.strip()
+
+    def tool(self, *args, **options):
+        return self.run("git", "apply-tagged", *args, **options)
+
+    def on_terminal(self, *command, env=None):
+        """Everything that the command prints to a terminal."""
+        ours, theirs = pty.openpty()
+        environment = os.environ | {"TERM": "xterm", "GIT_PAGER": "cat"} | (env or {})
+        streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+        with subprocess.Popen(command, cwd=self.path, env=environment, **streams):
+            os.close(theirs)
+            printed = b""
+            # Linux reports the closed terminal as an error.
+            with suppress(OSError):
+                while chunk := os.read(ours, 65536):
+                    printed += chunk
+        os.close(ours)
+        return printed.decode(errors="replace").replace("\r\n", "\n")
+
+    def apply(self, patch, *args, **options):
+        return self.tool("--json", *args, stdin=patch, **options).json
+
+    def refuse(self, patch, *args, status=1, **options):
+        """The errors of an apply that must fail and change nothing."""
+        before = self.snapshot()
+        done = self.tool("--json", *args, stdin=patch, status=status, **options)
+        assert self.snapshot() == before
+        assert done.err.endswith("Nothing was written.\n")
+        assert done.json["ok"] is False
+        return done.json["errors"]
+
+    def codes(self, patch, *args, **options):
+        return [error["code"] for error in self.refuse(patch, *args, **options)]
+
+    def write(self, files):
+        """A file is text, `{"text", "mode"}`, `{"link"}`, or None to remove it."""
+        for name, content in files.items():
+            path = self.path / name
+            if path.is_symlink() or content is None:
+                path.unlink()
+            if content is None:
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            spec = content if isinstance(content, dict) else {"text": content}
+            if "link" in spec:
+                path.symlink_to(spec["link"])
+            else:
+                path.write_bytes(as_bytes(spec["text"]))
+            if "mode" in spec:
+                path.chmod(int(spec["mode"], 8))
+
+    def read(self, name):
+        return (self.path / name).read_bytes().decode(errors="surrogateescape")
+
+    def substitute(self, name, old, new):
+        """An edit made by hand."""
+        assert old in self.read(name)
+        self.write({name: self.read(name).replace(old, new, 1)})
+
+    def commit(self, message="change", *args):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message, *args)
+        return self.git("rev-parse", "HEAD")
+
+    def commit_files(self, files, message="files"):
+        self.write(files)
+        return self.commit(message)
+
+    def files(self):
+        """The worktree: each file's bytes and permissions, each link's target, each folder."""
+        found = {}
+        for folder, folders, names in os.walk(self.path):
+            folders[:] = [name for name in folders if name != ".git"]
+            for path in (Path(folder, name) for name in folders + names if name != ".git"):
+                name = str(path.relative_to(self.path))
+                if path.is_symlink():
+                    found[name] = os.readlink(path)
+                else:
+                    found[name] = (path.is_file() and path.read_bytes(), path.stat().st_mode)
+        return found
+
+    def snapshot(self):
+        return self.files(), self.git("ls-files", "-sv", status=None)
+
+    def base(self, name):
+        return self.git("hash-object", "--", name)[:12]
+
+    def anchor(self, name, line):
+        return gitpatch.ref(self.read(name).split("\n")[line - 1], line)
+
+    def edit(self, name, line, *new, op="replace", base=False):
+        """An anchored patch against the file as it is now."""
+        header = f"--- a/{name} (base {self.base(name)})" if base else f"--- a/{name}\n+++ b/{name}"
+        body = "".join(f"+{text}\n" for text in new)
+        return f"{header}\n@@ {op} {self.anchor(name, line)} @@\n{body}"
+
+    def patch_line(self, line, *new, name="f", op="replace"):
+        return self.apply(self.edit(name, line, *new, op=op))
+
+    def pending(self):
+        return self.tool("status", "--json").json["pending"]
+
+    def note(self, revision="HEAD"):
+        text = self.git("notes", "--ref", "apply-tagged", "show", revision, status=None)
+        return [json.loads(line) for line in text.split("\n") if line]
+
+    def verify(self, *args):
+        """Each commit's status and coverage, oldest first."""
+        done = self.tool("verify", "--json", *args, status=None)
+        assert done.status == (0 if done.json["ok"] else 1), done.err
+        return [(commit["status"], commit["coverage"]) for commit in done.json["commits"]]
+
+    def clone(self, name, *options):
+        target = self.path.parent / name
+        self.git("clone", "-q", *options, self.path.as_uri(), target)
+        return Repo(target)
+
+    def fresh_clone(self):
+        """Publish HEAD and the notes to a bare remote, and clone that as CI would."""
+        for name in "published.git", "ci":
+            shutil.rmtree(self.path.parent / name, ignore_errors=True)
+        remote = Repo.init(self.path.parent / "published.git", "--bare", self._object_format())
+        self.git("push", "-q", remote.path, "HEAD:refs/heads/main")
+        self.tool("sync", remote.path)
+        clone = remote.clone("ci")
+        clone.tool("sync", "--fetch-only")
+        return clone
+
+    def verify_published(self, *args):
+        return self.fresh_clone().verify(*args)
+
+    def _object_format(self):
+        return "--object-format=" + self.git("rev-parse", "--show-object-format")
