@@ -1,6 +1,7 @@
 """Apply a batch: read, plan, then write everything or nothing."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gitpatch.engine.plan import Plan, Planner
 from gitpatch.errors import GitPatchError, Problem, RefusedError, failure
@@ -95,7 +96,10 @@ def _plan(
 
     def is_repeat() -> bool:
         # Some patches fit their own result, and some leave no trace of themselves in it.
-        return target.workspace.has_state(receipt_name(inputs, options, paths, planner.original))
+        with suppress(RefusedError):
+            receipt = receipt_name(inputs, options, paths, planner.original)
+            return target.workspace.has_state(receipt)
+        return False
 
     try:
         plan = planner.finish()

@@ -143,6 +143,6 @@ def _names_one_file(cursor: Cursor, at: int, loosely: bool = True) -> bool:
     if not cursor.line(cursor.next_filled(at + 2)).startswith(b"@@"):
         return False
     if not loosely:
-        return same_file(old.name, new.name) and ("." in old.name or "/" in old.name)
+        return same_file(old.name, new.name)
     shorter, longer = sorted(map(os.path.basename, (old.name, new.name)), key=len)
     return (old.dated and new.dated) or shorter == longer or longer.startswith(shorter + ".")

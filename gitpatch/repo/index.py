@@ -75,12 +75,23 @@ class Index:
         ):
             if flagged:
                 git.run("update-index", option, "-z", "--stdin", stdin=nul_joined(flagged))
+        if self._repository.config.flag("index.sparse"):
+            git.run("update-index", "--force-write-index")
         if refresh:
             # Without fresh stat data, git's plumbing takes the new files for modified.
             args = ("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
             outcome = git.attempt(*args)
             if outcome.status not in (0, 1):
                 raise git_failure(args, outcome)
+            # A refresh joins a split index, unless the config asks for one.
+            if self._is_split():
+                git.run("update-index", "--split-index")
+
+    def _is_split(self) -> bool:
+        names = os.listdir(self._repository.layout.git_dir)
+        return any(name.startswith("sharedindex.") for name in names) and bool(
+            self._repository.git.line("rev-parse", "--shared-index-path")
+        )
 
 
 def set_entries(git: Git, changes: Mapping[str, Entry | None], algorithm: str) -> None:
@@ -91,7 +102,8 @@ def set_entries(git: Git, changes: Mapping[str, Entry | None], algorithm: str) -
         b"%o %s\t%s\0" % (entry.mode, entry.id.encode(), os.fsencode(path))
         for entry, path in ordered
     )
-    args = ("update-index", "-z", "--index-info")
+    # In a sparse index, git would add an entry beside the collapsed folder that holds it.
+    args = ("-c", "index.sparse=false", "update-index", "-z", "--index-info")
     outcome = git.attempt(*args, stdin=stdin)
     # Git skips a path that it does not accept, and still reports success.
     if outcome.status or "Ignoring path" in outcome.complaint:

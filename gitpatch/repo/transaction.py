@@ -61,7 +61,9 @@ def exclusive(workspace: Workspace, timeout: float | None = None) -> Iterator[Ex
 
 def recover(workspace: Workspace) -> list[Notice]:
     """For commands that only read. They do not wait for a writer that is alive."""
-    if workspace.has_state(lock.LOCK_NAME) or workspace.has_state(intent.INTENT_NAME):
+    # Outside a repository, the state folder itself is litter.
+    signs = (lock.LOCK_NAME, intent.INTENT_NAME) if workspace.repository else ("",)
+    if any(map(workspace.has_state, signs)):
         try:
             with exclusive(workspace, timeout=0) as held:
                 return held.notices

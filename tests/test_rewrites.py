@@ -1,0 +1,198 @@
+"""Records through amend, rebase, squash and picks. Each case ends in a fresh clone."""
+
+import pytest
+from support import create, modify
+
+pytestmark = pytest.mark.git_version
+
+VERIFIED = [("verified", 100)]
+
+
+@pytest.fixture
+def topic(hooked):
+    hooked.git("checkout", "-qb", "topic")
+    return hooked
+
+
+def patched(repo, line, *new, **options):
+    repo.patch_line(line, *new, **options)
+    return repo.commit(f"patch line {line}")
+
+
+def on_main(repo, old, new):
+    repo.git("checkout", "-q", "main")
+    repo.substitute("f", old, new)
+    repo.commit("upstream")
+    repo.git("checkout", "-q", "topic")
+
+
+def fold(repo, command, *options):
+    editor = f"sed -i.bak '2,$s/^pick/{command}/'"
+    repo.git("rebase", "-qi", *options, "main", env={"GIT_SEQUENCE_EDITOR": editor})
+
+
+@pytest.mark.parametrize("mode", [None, "overwrite", "ignore", "cat_sort_uniq"])
+def test_amend(topic, mode):
+    if mode:
+        topic.git("config", "notes.rewriteMode", mode)
+    patched(topic, 5, "five")
+    topic.git("commit", "-q", "--amend", "-m", "reworded")
+    topic.patch_line(5, "5")
+    topic.patch_line(15, "15")
+    topic.commit("more", "--amend")
+    assert len({record["id"] for record in topic.note()}) == 3
+    assert topic.verify_published() == VERIFIED
+
+
+def test_amending_a_commit_made_by_hand(topic):
+    topic.substitute("f", "line 5", "by hand")
+    topic.commit()
+    topic.patch_line(5, "five")
+    topic.commit("amended", "--amend")
+    assert topic.verify_published() == [("verified", 33.3)]
+
+
+@pytest.mark.parametrize("backend", ["--merge", "--apply"])
+def test_rebase_over_a_shift(topic, backend):
+    patched(topic, 10, "ten")
+    patched(topic, 15, "x", op="append")
+    patched(topic, 20, op="delete")
+    on_main(topic, "line 1\n", "line 0\nline 1\n")
+    topic.git("rebase", "-q", backend, "main")
+    assert topic.verify_published("HEAD~3..") == VERIFIED * 3
+
+
+def test_rebase_over_a_changed_neighbour(topic):
+    patched(topic, 10, "ten")
+    on_main(topic, "line 8\nline 9", "8\n9")
+    topic.git("rebase", "main", status=1)
+    topic.git("checkout", "--ours", "f")
+    topic.substitute("f", "line 10", "ten")
+    topic.git("add", "f")
+    topic.git("rebase", "--continue")
+    assert topic.verify_published() == VERIFIED
+
+
+@pytest.mark.parametrize("op", ["replace", "delete", "append"])
+@pytest.mark.parametrize("twin", [False, True])
+def test_rebase_over_a_changed_cited_line(topic, op, twin):
+    if twin:
+        topic.git("checkout", "-q", "main")
+        topic.commit_files({"f": topic.read("f") * 2})
+        topic.git("checkout", "-qB", "topic")
+    topic.patch_line(10, *([] if op == "delete" else ["ours"]), op=op)
+    topic.commit_files({"other": "x\n"})
+    on_main(topic, "line 10", "theirs")
+    topic.git("rebase", "-q", "-X", "theirs", "main")
+    assert topic.verify_published()[0][0] == "stale"
+
+
+def test_the_same_edit_made_to_a_twin_is_stale(topic):
+    topic.commit_files({"f": "a\nx\nb\nc\nd\ne\nx\nf\n"})
+    patched(topic, 2, "y")
+    topic.write({"f": "a\nx\nb\nc\nd\ne\ny\nf\n"})
+    topic.commit("moved the edit", "--amend")
+    assert topic.verify_published()[0][0] == "stale"
+
+
+@pytest.mark.parametrize("command", ["squash", "fixup"])
+def test_squash(topic, command):
+    patched(topic, 5, "five", "5b")
+    patched(topic, 6, "5c")
+    topic.apply(create("n") + "diff --git a/f b/g\nrename from f\nrename to g\n", "-m", "rename")
+    patched(topic, 12, "x", name="g")
+    on_main(topic, "line 1\n", "line 0\nline 1\n")
+    fold(topic, command)
+    assert topic.verify_published("HEAD~..") == VERIFIED
+
+
+@pytest.mark.parametrize("upstream_too", [False, True])
+def test_squashing_into_a_commit_made_by_hand(topic, upstream_too):
+    topic.substitute("f", "line 5", "by hand")
+    topic.commit()
+    topic.patch_line(5, "five")
+    patched(topic, 15, "fifteen")
+    if upstream_too:
+        on_main(topic, "line 15", "theirs")
+    fold(topic, "fixup", "-X", "theirs")
+    ((status, coverage),) = topic.verify_published()
+    assert status == ("stale" if upstream_too else "verified")
+    assert coverage < 100
+
+
+def test_a_rename_upstream(topic):
+    patched(topic, 5, "five")
+    topic.git("checkout", "-q", "main")
+    topic.git("mv", "f", "g")
+    topic.commit()
+    topic.git("rebase", "-q", "main", "topic")
+    assert topic.verify_published() == VERIFIED
+
+
+@pytest.mark.parametrize("moved_first", [False, True])
+def test_a_rename_by_hand_counts_as_one_line(topic, moved_first):
+    if not moved_first:
+        topic.patch_line(5, "five")
+    topic.git("mv", "f", "g")
+    if moved_first:
+        topic.apply(modify("g", "line 5", "five", 5))
+    topic.commit()
+    assert topic.verify_published() == [("verified", 66.6)]
+
+
+def test_adopt(topic):
+    topic.substitute("f", "line 5", "by hand")
+    topic.commit()
+    patched(topic, 5, "five")
+    patched(topic, 15, "fifteen")
+    topic.git("checkout", "-q", "main")
+    unrelated = topic.commit_files({"other": "x\n"})
+    topic.git("merge", "--squash", "topic")
+    topic.commit("squashed")
+    assert topic.verify() == [("unrecorded", 0)]
+    topic.tool("adopt", unrelated, "main..topic", status=1)
+    topic.tool("adopt", "HEAD", "main..topic")
+    assert topic.verify_published() == [("verified", 60)]
+
+
+@pytest.mark.parametrize("how", ["cherry-pick", "squash"])
+def test_trailers_find_records_again(topic, how):
+    topic.tool("install", "--trailers")
+    patched(topic, 5, "five")
+    topic.apply(topic.edit("f", 15, "fifteen"), "-m", "second")
+    (record,) = topic.note()
+    assert topic.git("log", "-1", "--format=%B") == f"second\n\nApply-Tagged: {record['id']}"
+    topic.git("checkout", "-q", "main")
+    topic.commit_files({"other": "x\n"})
+    if how == "squash":
+        topic.git("merge", "--squash", "topic")
+        topic.git("commit", "-q", "--no-edit")
+    else:
+        topic.git("cherry-pick", "topic")
+    assert topic.note() == []
+    assert topic.verify_published() == VERIFIED
+
+
+def test_trailers_expose_a_lost_or_edited_note(topic):
+    topic.tool("install", "--trailers")
+    topic.patch_line(5, "five")
+    topic.commit("bypassed", "--no-verify")
+    note = topic.git("notes", "--ref", "apply-tagged", "show")
+    topic.git("notes", "--ref", "apply-tagged", "add", "-fm", note.replace('"5#', '"6#'))
+    assert topic.verify_published()[0][0] == "invalid"
+    topic.git("notes", "--ref", "apply-tagged", "remove")
+    assert topic.verify_published()[0][0] == "missing"
+
+
+def test_trailers_and_the_editor(topic):
+    topic.tool("install", "--trailers")
+    topic.patch_line(5, "five")
+    assert "empty commit message" in topic.run("git", "commit", "-av", status=1).err
+    topic.git("commit", "-qav", env={"GIT_EDITOR": "sed -i.bak 1s/^/typed/"})
+    assert (
+        topic.git("log", "-1", "--format=%B") == f"typed\n\nApply-Tagged: {topic.note()[0]['id']}"
+    )
+    topic.patch_line(5, "5")
+    topic.git("commit", "-qa", "--amend", "--no-edit")
+    assert topic.git("log", "-1", "--format=%B").count("Apply-Tagged") == 2
+    assert topic.verify_published() == VERIFIED
