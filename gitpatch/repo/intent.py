@@ -209,6 +209,7 @@ def _release(intent: Intent, places: Places) -> None:
         if held and held.st_size == len(places.lock_text):
             if disk.read_bytes(lock) == places.lock_text:
                 os.unlink(lock)
+    if not intent.state_files or not intent.ready:
+        with suppress(OSError):
+            os.rmdir(places.state + SAVED)
     disk.remove(places.state + INTENT_NAME)
-    with suppress(OSError):
-        os.rmdir(places.state + SAVED)
