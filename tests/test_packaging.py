@@ -1,0 +1,85 @@
+"""The wheel, the man page, the completions, and the examples in the docs."""
+
+import os
+import re
+import shutil
+import sys
+import zipfile
+
+import pytest
+from support import ROOT, Repo
+
+GIT_COMPLETION = "/usr/share/bash-completion/completions/git"
+
+
+def test_generated_files_are_current():
+    Repo(ROOT).run(sys.executable, "scripts/generate", "--check")
+
+
+def test_the_wheel_holds_what_is_not_python(tmp_path):
+    Repo(ROOT).run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    names = {name.partition(".data/data/")[2] or name for name in zipfile.ZipFile(wheel).namelist()}
+    assert names >= {
+        *(f"gitpatch/hooks/{name}" for name in os.listdir(ROOT / "hooks")),
+        "gitpatch/py.typed",
+        "share/man/man1/git-apply-tagged.1",
+        "share/bash-completion/completions/git-apply-tagged",
+        "share/zsh/site-functions/_git-apply-tagged",
+    }
+
+
+@pytest.mark.skipif(not shutil.which("man"), reason="needs man")
+def test_help_opens_the_man_page(repo, tmp_path):
+    shutil.copytree(ROOT / "docs/man", tmp_path / "man/man1")
+    done = repo.tool("--help", env={"MANPATH": str(tmp_path / "man"), "MANOPT": "--warnings"})
+    assert "--min-coverage" in done.out
+    assert done.err == ""
+
+
+@pytest.mark.skipif(not os.path.exists(GIT_COMPLETION), reason="needs git's bash completion")
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ver", "verify"),
+        ("--rel", "--relocate"),
+        ("verify --format g", "github"),
+        ("adopt ma", "main"),
+    ],
+)
+def test_bash_completion(hooked, typed, offered):
+    line = f"git apply-tagged {typed}"
+    program = (
+        f". {GIT_COMPLETION}; . {ROOT}/scripts/completion/git-apply-tagged\n"
+        f"COMP_WORDS=({line}) COMP_CWORD={line.count(' ')} COMP_LINE='{line}' COMP_POINT={len(line)}\n"
+        '__git_wrap__git_main; echo "${COMPREPLY[@]}"'
+    )
+    assert hooked.run("bash", "-c", program).out.split() == [offered]
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh")
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("ver", "verify"), ("verify --min", "--min-coverage")]
+)
+def test_zsh_completion(repo, typed, offered):
+    program = f"""
+        zmodload zsh/zpty; zpty shell zsh -fi
+        zpty -w shell 'fpath=({ROOT}/scripts/completion $fpath); autoload compinit; compinit -uD'
+        zpty -w shell $'git apply-tagged {typed}\\t\\001echo got: \\n exit'
+        zpty -r shell
+    """
+    assert f"\ngot: git apply-tagged {typed.rpartition(' ')[0]} {offered}".replace("  ", " ") in (
+        repo.run("zsh", "-c", program, env={"TERM": "dumb", "EDITOR": "emacs"}).out
+    )
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/patch-format.md"])
+def test_the_examples_in_the_docs(repo, page):
+    """A `console` block is a transcript: `$ ` starts a command, and the rest is what it prints."""
+    transcript = "".join(re.findall(r"(?ms)^```console\n(.*?)^```", (ROOT / page).read_text()))
+    steps = re.findall(r"(?m)^\$ (.*<<'EOF'\n(?:.*\n)*?EOF|.*)\n((?:(?!\$ ).*\n)*)", transcript)
+    assert len(steps) >= 5
+    for command, expected in steps:
+        printed = repo.run("sh", "-c", f"exec 2>&1\n{command}", status=None).out
+        pattern = ".*".join(map(re.escape, expected.split("…")))
+        assert re.fullmatch(pattern, printed), f"$ {command}\n{printed}"
