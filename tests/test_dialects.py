@@ -36,7 +36,7 @@ WRAPPINGS = {
     "BOM": lambda p: "\ufeff" + p,
     "UTF-16": lambda p: p.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 BE without BOM": lambda p: p.encode("utf-16-be"),
-    "fence": lambda p: f"Here:\n```diff\n{p}\n```\n+1 from me\n- a bullet\n",
+    "fence": lambda p: f"Here:\n```diff\n{p}\n```\n\n+1 from me\n- a bullet\n",
     "tilde fence": lambda p: f"~~~\n{p}~~~\n",
     "list item": lambda p: "1. Do:\n" + textwrap.indent(f"```\n{p}```\n", "   "),
     "prose": lambda p: f"I changed:\n- a word\n\n{p}\nThis does:\n- one thing\n\n---\nBye\n",
@@ -224,3 +224,73 @@ def test_the_journal_recognises_a_patch_that_fits_its_own_result(repo):
     patch = HEADER + "@@ -1 +0,0 @@\n-a\n"
     assert outcome(repo, "a\na\na\n", patch) == "a\na\n"
     assert repo.codes(patch) == ["already-applied"]
+
+
+WHOLE = HEADER + "@@ -1 +1 @@\n-one\n+1\n"
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        HEADER + "@@\n-one\n+1\n```\n-three\n+3\n```\n",
+        "```diff\n--- /dev/null\n+++ b/n\n@@ -0,0 +1,4 @@\n+# T\n```sh\n+make\n```\n```\n",
+        f"```\n{WHOLE}```\nand\n```\n-three\n+3\n```\n",
+        HEADER + f"@@ replace {THREE} @@\n+3\nand_a_half\n@@\n-five\n+5\n",
+        "--- /dev/null\n+++ b/n\n@@ -0,0 +1,4 @@\n+import os\n\ndef f():\n    pass\n",
+        HEADER + "@@ -1,2 +1,9 @@\n-one\n-two\n+1\n[output truncated]\n",
+        WHOLE + "\n1. Then:\n" + textwrap.indent(create("n"), "   "),
+        WHOLE + json.dumps(json.loads(EDITS), indent=2),
+        ENVELOPE.format("-one\n+1\n") + EDITS,
+        ENVELOPE.format("-one\n+1\n") + "-five\n+5\n",
+        f"First: {EDITS}\nSecond:\n{EDITS}",
+        f"```\n{HEADER}@@ -3 +3 @@ {THREE}\n+3\n```\n",
+        HEADER + f"@@ replace {THREE} @@ +first\n+second\n",
+        HEADER + "@@ -1 +1 @@ L1#ZZZ\n-one\n+1\n",
+        "diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\nimport os\n",
+        "diff --git a/f b/g\nsimilarity index 80%\nrename from f\nrename to g\n--- a/f\n+++ b/g\n",
+        WHOLE + "\n+ faster\n",
+    ],
+    ids=range(17),
+)
+def test_no_part_of_a_patch_is_dropped_as_prose(repo, patch):
+    assert outcome(repo, FIVE, patch) in ("parse", "truncated")
+
+
+@pytest.mark.parametrize(
+    ("patch", "created"),
+    [
+        (THREE_TO_3 + "\n- changed a word\n", None),
+        (THREE_TO_3 + "\n    make test\n", None),
+        (FORMS["bare"] + "Hope this helps!\n", None),
+        (EDITS + '\nThe "edits" above fix it.', None),
+        (
+            "From 0 Mon Sep 17 00:00:00 2001\n\n" + THREE_TO_3 + "\n---\nBye\n" + create("n"),
+            "new\n",
+        ),
+        ("\ufeff" + THREE_TO_3 + "\ufeffdiff --git a/n b/n\nnew file mode 100644\n", ""),
+        ("diff --git a/n b/n\nnew file mode 100644\nindex 0000000..1234567\n" + THREE_TO_3, ""),
+        ("diff --git a/n b/n\nnew file mode 100644\n\n" + create("n") + THREE_TO_3, "new\n"),
+        ("--- /dev/null\n+++ b/n\n@@ -0,0 +0,0 @@\n" + THREE_TO_3, ""),
+    ],
+    ids=range(9),
+)
+def test_sloppy_but_clear(repo, patch, created):
+    assert outcome(repo, FIVE, patch) == FIVE_WITH_3
+    assert repo.files().get("n", [None])[0] == (created if created is None else created.encode())
+
+
+@pytest.mark.parametrize("body", ["@@ -1,3 +1,2 @@\n one\n two\n-tree\n", "@@\n-uno\n two\n"])
+def test_a_misquoted_deletion_is_not_taken_for_applied(repo, body):
+    assert outcome(repo, FIVE, HEADER + body) == "context-mismatch"
+
+
+def test_a_repeated_chunk_does_not_go_on_to_the_next_twin(repo):
+    done = TWINS.replace("x", "y", 1)
+    assert (
+        outcome(repo, done, ENVELOPE.format("@@ def a():\n-    x\n+    y\n")) == "already-applied"
+    )
+
+
+@pytest.mark.parametrize("base", [" base 111111111111", "\t(Base: 111111111111)"])
+def test_a_loosely_written_base_is_still_checked(repo, base):
+    assert outcome(repo, FIVE, THREE_TO_3.replace("a/f", "a/f" + base)) == "stale-base"

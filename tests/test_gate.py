@@ -346,3 +346,47 @@ def test_dash_m_with_a_formatter_that_restages(hooked):
     hooked.apply(hooked.edit("f", 5, "x=1"), "-m", "x")
     assert hooked.git("status", "--porcelain") == ""
     assert hooked.verify() == [("verified", 50)]
+
+
+@pytest.mark.parametrize("bypass", [False, True])
+def test_a_stale_deletion_among_other_changes(hooked, bypass):
+    upstream(hooked, "line 5\nline 6", "their 5\ntheir 6")
+    hooked.patch_line(15, "fine")
+    hooked.patch_line(5, op="delete")
+    hooked.git("reset", "-q", "upstream")
+    hooked.substitute("f", "line 6", "  line 6")
+    if bypass:
+        hooked.commit("anyway", "--no-verify")
+        assert hooked.verify_published()[0][0] == "stale"
+    else:
+        assert "their 5" in rejection(hooked)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_stashed_patch_goes_stale_under_ones_own_commit(hooked, by_hand):
+    hooked.patch_line(5, "stashed")
+    hooked.git("stash")
+    hooked.substitute("f", "line 5", "newer") if by_hand else hooked.patch_line(5, "newer")
+    hooked.commit()
+    assert hooked.verify() == (UNRECORDED if by_hand else VERIFIED)
+    hooked.git("stash", "pop", status=1)
+    hooked.git("checkout", "--theirs", "f")
+    assert "newer" in rejection(hooked)
+
+
+def test_a_formatter_does_not_hide_a_stale_creation(hooked):
+    theirs = hooked.commit_files({"n": "theirs\n"})
+    hooked.git("reset", "-q", "--hard", "HEAD~")
+    hooked.apply(create("n", "a=1"))
+    hooked.git("reset", "-q", theirs)
+    hooked.write({"n": "a = 1\n"})
+    assert "forget n" in rejection(hooked)
+
+
+def test_a_line_that_only_starts_like_the_result_is_not_the_result(hooked):
+    upstream(hooked, "line 5", "limit = 20")
+    hooked.patch_line(5, "limit = 5")
+    hooked.git("reset", "-q", "--hard", "upstream")
+    hooked.substitute("f", "limit = 20", "limit = 500")
+    hooked.commit()
+    assert hooked.verify_published() == UNRECORDED

@@ -109,7 +109,7 @@ def test_a_series_verifies_commit_by_commit_and_squashed(repo, seed):
         old = repo.read("f")
         lines = old.splitlines(keepends=True)
         at = rng.randint(0, len(lines))
-        lines[at : at + 2] = random_pair(rng)[0].rstrip("\n").splitlines(keepends=True) + ["\n"]
+        lines[at : at + 2] = [random_pair(rng)[0] + "\n"]
         patch = git_diff(repo, old, "".join(lines), 3)
         repo.write({"f": old})
         gitpatch.apply(patch, repo.path, message="step")

@@ -196,3 +196,40 @@ def test_trailers_and_the_editor(topic):
     topic.git("commit", "-qa", "--amend", "--no-edit")
     assert topic.git("log", "-1", "--format=%B").count("Apply-Tagged") == 2
     assert topic.verify_published() == VERIFIED
+
+
+@pytest.mark.parametrize("upstream", ["with its neighbour", "and renamed", "beneath a hand edit"])
+def test_more_ways_for_a_cited_line_to_change(topic, upstream):
+    if upstream == "beneath a hand edit":
+        topic.substitute("f", "line 5", "by hand")
+    topic.apply(create("other"))
+    patched(topic, 5, op="delete") if upstream == "with its neighbour" else patched(topic, 5, "x")
+    assert topic.verify()[0][0] == "verified"
+    on_main(topic, "line 5\n" + "line 6\n" * (upstream == "with its neighbour"), "theirs\n")
+    if upstream == "and renamed":
+        topic.git("checkout", "-q", "main")
+        topic.git("mv", "f", "g")
+        topic.commit()
+    topic.git("rebase", "-q", "-X", "theirs", "main", "topic")
+    assert topic.verify_published()[0][0] == "stale"
+
+
+def test_a_rebase_conflict_resolved_with_a_new_patch(topic):
+    patched(topic, 5, "ours")
+    on_main(topic, "line 5", "theirs")
+    topic.git("rebase", "main", status=1)
+    topic.git("checkout", "--ours", "f")
+    topic.patch_line(5, "both")
+    topic.git("add", "f")
+    topic.git("rebase", "--continue")
+    assert topic.verify_published() == VERIFIED
+
+
+def test_a_merge_conflict_resolved_with_patches(topic):
+    patched(topic, 5, "ours")
+    on_main(topic, "line 5", "theirs")
+    topic.git("merge", "main", status=1)
+    for marker in 9, 7, 5:
+        topic.patch_line(marker, op="delete")
+    topic.commit()
+    assert topic.verify_published() == VERIFIED

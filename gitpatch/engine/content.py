@@ -136,13 +136,8 @@ class _Section:
         for placement in active:
             if wholly or repeats.ends_file_twice(self.text, placement):
                 found[placement.number] = (placement.start, placement.hunk)
-        hint = "nothing more is needed; to make the change once more, name this base"
-        return {
-            number: self.misfit(
-                "already-applied", number, "is applied already", hint, (at, at + hunk.new_length)
-            )
-            for number, (at, hunk) in found.items()
-        }
+        applied = self.placer.refusals.applied
+        return {number: applied(number, hunk, start) for number, (start, hunk) in found.items()}
 
     def _changes(self, placements: list[Placement]) -> list[tuple[Placement, list[Splice]]]:
         """The hunks that change something, in the order of the file."""
@@ -156,7 +151,9 @@ class _Section:
             elif (
                 hunk.quotes and hunk.old != hunk.new and self.text.equals(placement.start, hunk.new)
             ):
-                self._refuse(placement, "already-applied", "is applied already", "leave it out")
+                self.misfits.append(
+                    self.placer.refusals.applied(placement.number, hunk, placement.start)
+                )
         self._check_overlaps(changes)
         changes.sort(key=lambda change: (change[1][0].start, change[1][0].end))
         return changes

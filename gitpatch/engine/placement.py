@@ -9,6 +9,7 @@ from gitpatch.engine.files import File
 from gitpatch.engine.linemap import LineMap
 from gitpatch.engine.policy import Policy
 from gitpatch.engine.refusals import Misfit, Refusals, stale_anchor
+from gitpatch.engine.repeats import result_above
 from gitpatch.engine.splices import Placement
 from gitpatch.engine.text import Text
 from gitpatch.errors import Notice
@@ -55,6 +56,8 @@ class Placer:
             message = f"hunk {number} moved from line {start - shift + 1} to line {start + 1}"
             self.warnings.append(Notice("relocated", f"{self._section.path}: {message}"))
         exact = hunk.quotes and self._text.equals(start, hunk.old)
+        if hunk.form is Form.SEARCH and not hunk.old_length and len(self._text):
+            exact = False
         placement = Placement(number, hunk, start, exact, shift)
         self._check_end(placement)
         return placement
@@ -132,6 +135,12 @@ class Placer:
         elif hunk.below:
             # A chunk that quotes its own '@@' line first has no match strictly below it.
             places = text.find(old, floor)[:1] or text.find(old, floor - 1)[:1]
+            if (
+                places
+                and not self._section.base
+                and (done := result_above(text, hunk, floor, places[0])) is not None
+            ):
+                raise self.refusals.applied(number, hunk, done)
         else:
             places = text.find(old)
         if not places:

@@ -92,6 +92,11 @@ class Refusals:
         )
         return self._with_texts(misfit, hunk.old[offset], focus)
 
+    def applied(self, number: int, hunk: Hunk, start: int) -> Misfit:
+        hint = "if these lines are what you meant, leave it out; to repeat it, name this base"
+        span = (start, start + hunk.new_length)
+        return self.misfit("already-applied", number, "is applied already", hint, span)
+
     def not_found(self, number: int, hunk: Hunk) -> Misfit:
         """Show the place that agrees with the most quoted lines. It is only shown, never used."""
         old = hunk.old

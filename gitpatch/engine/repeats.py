@@ -16,13 +16,21 @@ def result_place(text: Text, hunk: Hunk, growth: int, anywhere: bool) -> int | N
         return None
     if hunk.form is not Form.SEARCH:
         for start in hunk.start + growth, hunk.start:
-            if text.matches(start, new) and _keeps_anchor(text, hunk, start):
+            if text.matches(start, new) and _is_framed(text, hunk, start):
                 return start
     if hunk.quotes and (anywhere or hunk.form is Form.SEARCH):
         places = text.find(new)
         if len(places) == 1 and not (hunk.old_length and text.find(hunk.old)):
-            return places[0]
+            return places[0] if _is_framed(text, hunk, places[0]) else None
     return None
+
+
+def result_above(text: Text, hunk: Hunk, floor: int, match: int) -> int | None:
+    """Where a chunk's result stands between its `@@` line and the next twin of its old text."""
+    if "+" not in hunk.signs:
+        return None
+    places = (at for at in text.find(hunk.new, floor) if at + hunk.new_length <= match)
+    return next((at for at in places if at == floor or " " in hunk.signs), None)
 
 
 def repeats_itself(text: Text, placement: Placement) -> bool:
@@ -57,9 +65,13 @@ def ends_file_twice(text: Text, placement: Placement) -> bool:
     )
 
 
-def _keeps_anchor(text: Text, hunk: Hunk, start: int) -> bool:
-    """An insertion leaves its anchor's line next to the new ones."""
+def _is_framed(text: Text, hunk: Hunk, start: int) -> bool:
+    """Whether what surrounds the new lines agrees too."""
     if hunk.form not in (Form.PREPEND, Form.APPEND):
-        return True
+        # Context alone cannot show that a line beyond it is gone. Only the file's edge can.
+        runs = hunk.signs.split(" ")
+        open_above = set(runs[0]) == {"-"} and start > 0
+        open_below = set(runs[-1]) == {"-"} and start + hunk.new_length < len(text)
+        return not open_above and not open_below
     index = start - 1 if hunk.form is Form.APPEND else start + hunk.new_length
     return 0 <= index < len(text) and hunk.anchors[0].matches(text.lines[index])

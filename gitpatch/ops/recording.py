@@ -9,6 +9,7 @@ from gitpatch.records import notes
 from gitpatch.records.journal import Journal, Pending
 from gitpatch.records.record import Record, digests, write_note
 from gitpatch.records.settlement import Settlement, settle
+from gitpatch.records.staleness import Drift
 from gitpatch.records.trailers import named_in, with_trailers
 from gitpatch.repo import disk, history
 from gitpatch.repo.index import Index
@@ -43,7 +44,7 @@ def record_head(workspace: Workspace) -> list[Notice]:
     tree = TreeSource(repository, commit.tree)
     # What a merge brings in can resemble a pending patch.
     is_merge = len(commit.parents) > 1 and not amended
-    settlement = settle(journal, entries, before, tree, deltas, head, only_certain=is_merge)
+    settlement = settle(journal, entries, before, tree, deltas, only_certain=is_merge)
     records = settlement.records
     if _REPLAYED.search(reason) and reason != "commit (merge)":
         if {record.id for record in records}.isdisjoint(named_in(commit.message)):
@@ -57,8 +58,17 @@ def record_head(workspace: Workspace) -> list[Notice]:
     if records:
         notes.add(repository, {head: write_note(records)}, f"Record {head}")
     _keep_left_out(workspace, settlement)
+    drift = Drift(repository, journal, head)
+    changed = {delta.new_path for delta in deltas}
     for entry in entries:
-        journal.keep_only(entry, settlement.waiting[entry.id])
+        # A patch may cite lines that only this commit holds, and those can go stale from now on.
+        waiting = [
+            pending._replace(head=head)
+            if pending.record.path in changed and not drift.conflicts(entry, pending)
+            else pending
+            for pending in settlement.waiting[entry.id]
+        ]
+        journal.keep_only(entry, waiting)
     return journal.notices
 
 

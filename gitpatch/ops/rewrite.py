@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gitpatch.errors import failure
 from gitpatch.records import notes
-from gitpatch.records.audit import Audit
+from gitpatch.records.audit import Audit, Finding
 from gitpatch.records.notes import Notes
 from gitpatch.records.record import Record, read_note, write_note
 from gitpatch.records.replay import Fate
@@ -68,12 +68,9 @@ def marked_for_amend(
 ) -> list[Record]:
     """`records` are fresh against `amended`. What the parent lacks came from that commit."""
     earlier = read_note(Notes.current(repository).read(amended) or b"").records
-    landed = _landed(repository, [*earlier, *records], commit.first_parent, commit.id)
+    findings = _findings(repository, [*earlier, *records], commit.first_parent, commit.id)
     return [
-        record._replace(
-            own=record.own | (_changes(record) - landed.get(record.id, set()) - record.stale)
-        )
-        for record in records
+        _marked(record, findings, _astray(record, findings) - record.stale) for record in records
     ]
 
 
@@ -83,38 +80,45 @@ def _marked_own(
     """Copies of the records whose cited lines the squashed commits themselves took away."""
     records = read_note(note).records
     commits = [history.read_commit(repository, original) for original in originals]
-    landed = _landed(repository, records, history.read_commit(repository, new).first_parent, new)
-    if all(_changes(record) <= landed.get(record.id, set()) for record in records):
+    now = _findings(repository, records, history.read_commit(repository, new).first_parent, new)
+    if not any(_astray(record, now) for record in records):
         return []
     # If a change lands when they are squashed where they stood, the new parent is to blame.
-    unmoved = _landed(repository, records, commits[0].first_parent, commits[-1].id)
-    fresh: dict[str, set[int]] = {}
+    unmoved = _findings(repository, records, commits[0].first_parent, commits[-1].id)
+    before: dict[str, Finding] = {}
     for commit in commits:
         own_records = read_note(current.read(commit.id) or b"").records
-        fresh |= _landed(repository, own_records, commit.first_parent, commit.id)
+        before |= _findings(repository, own_records, commit.first_parent, commit.id)
     marked = []
     for record in records:
-        own = fresh.get(record.id, set()) - landed.get(record.id, set())
-        if own := own - unmoved.get(record.id, set()):
-            marked.append(record._replace(own=record.own | own))
+        was_stale = _astray(record, before) - (
+            before[record.id].own if record.id in before else set()
+        )
+        if own := (_astray(record, now) & _astray(record, unmoved)) - was_stale:
+            # The lines beneath are those of the old parent, so a change upstream still shows.
+            marked.append(_marked(record, unmoved, own))
     return marked
 
 
-def _changes(record: Record) -> set[int]:
-    return set(range(max(len(record.changes), 1)))
+def _marked(record: Record, findings: dict[str, Finding], own: set[int]) -> Record:
+    return findings.get(record.id, Finding(record, [], None, None)).marked(record, own)
 
 
-def _landed(
+def _astray(record: Record, findings: dict[str, Finding]) -> set[int]:
+    """The record's changes that do not stand on the lines they cite."""
+    finding = findings.get(record.id)
+    if finding is None:
+        return set(range(max(len(record.changes), 1)))
+    if finding.moved and not record.changes and not record.binary:
+        return set()
+    return {at for at, verdict in enumerate(finding.verdicts) if verdict.fate is not Fate.LANDED}
+
+
+def _findings(
     repository: Repository, records: list[Record], old: str | None, new: str
-) -> dict[str, set[int]]:
-    """By record id, the changes that stand on the lines they cite."""
-    landed = {}
-    for finding in _audit(repository, records, old, new).findings if records else ():
-        verdicts = enumerate(finding.verdicts)
-        landed[finding.record.id] = {at for at, verdict in verdicts if verdict.fate is Fate.LANDED}
-        if finding.moved and not finding.record.changes and not finding.record.binary:
-            landed[finding.record.id] = {0}
-    return landed
+) -> dict[str, Finding]:
+    findings = _audit(repository, records, old, new).findings if records else []
+    return {finding.record.id: finding for finding in findings}
 
 
 def _audit(repository: Repository, records: list[Record], old: str | None, new: str) -> Audit:

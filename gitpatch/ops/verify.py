@@ -97,7 +97,7 @@ class Verification:
         coverage = 0.0 if deltas else 100.0
         if records and deltas:
             audit = Audit(records, old, new, deltas)
-            coverage = audit.coverage()
+            coverage = audit.coverage(is_merge)
             # A merge's records cite conflict markers, which no parent holds.
             problems += [] if is_merge else _disagreements(records, audit.findings)
         if any(delta.new_path.endswith(PATCH_SUFFIXES) for delta in deltas):
@@ -174,11 +174,8 @@ def _disagreements(records: list[Record], findings: list[Finding]) -> list[Probl
         _stale(finding.record, at)
         for finding in findings
         for at, verdict in enumerate(finding.verdicts)
-        if verdict.fate is not Fate.ABSENT
-        and (
-            at in finding.record.stale
-            or (verdict.fate is not Fate.LANDED and at not in finding.record.own)
-        )
+        if at in finding.record.stale
+        or (verdict.fate in (Fate.DISPLACED, Fate.ELSEWHERE) and at not in finding.own)
     ]
     if problems or any(f.is_present for f in findings):
         return problems

@@ -8,12 +8,13 @@ from gitpatch.patch.cursor import EMPTY_LINES, Cursor, quoted
 from gitpatch.patch.hunk_body import HUNK_SIGNS, read_body, starts_section
 from gitpatch.patch.hunk_header import OPERATIONS, Header, build_hunk, read_header
 from gitpatch.patch.model import Action, Dialect, Form, Hunk, Patch, Section
+from gitpatch.patch.prose import looks_like_change, refuse_unappliable
 
 _BEGIN = b"*** Begin Patch"
 _END = b"*** End Patch"
 _FILE = re.compile(rb"\*\*\* (Add|Update|Delete) File: *(\S.*)")
 _MOVE = b"*** Move to:"
-_ANCHORED = re.compile(rf"@@ *(?:(?:{'|'.join(OPERATIONS)}) +)?\d+#", re.IGNORECASE)
+_ANCHORED = re.compile(rf"@@ *(?:(?:{'|'.join(OPERATIONS)}) +|-\d[^@]*@@ *)?\d+#", re.IGNORECASE)
 _SAYS_NOTHING = re.compile(rb"\.\.\.( *@@)?|@@|-\d+(,\d+)? \+\d+(,\d+)? @@.*")
 
 
@@ -27,12 +28,14 @@ def read_envelope(cursor: Cursor) -> Patch:
             line.startswith((b"@@", b"diff --git "))
             or _FILE.match(line)
             or starts_section(cursor, cursor.at)
+            or (looks_like_change(line) and cursor.line(cursor.at - 1).rstrip() == _END)
         ):
             raise cursor.error(
                 f"{quoted(line)} stands outside the envelope",
                 "put every change between '*** Begin Patch' and '*** End Patch'",
             )
         else:
+            refuse_unappliable(cursor)
             cursor.at += 1
     return Patch(tuple(diffs))
 

@@ -7,12 +7,15 @@ from gitpatch.patch.cursor import EMPTY_LINES, Cursor, quoted
 from gitpatch.patch.names import MAX_HEADER_LENGTH, has_base, read_label, same_file
 
 HUNK_SIGNS = (b" ", b"-", b"+", b"\\")
+BULLET = re.compile(rb"- (?!\* |\*/)\S")
 
 _SIGNATURES = (b"-- \n", b"-- \r\n", b"--\n", b"--\r\n")
 _VERSION = re.compile(rb"\d+\.\d+")
 
 
-def counted_end(cursor: Cursor, counts: tuple[int, int], under_git_header: bool) -> int | None:
+def counted_end(
+    cursor: Cursor, counts: tuple[int, int], under_git_header: bool, fenced: bool
+) -> int | None:
     """The index past the body, if the counts fit exactly and no hunk line follows."""
     old, new = counts
     lines, at = cursor.lines, cursor.at
@@ -35,17 +38,25 @@ def counted_end(cursor: Cursor, counts: tuple[int, int], under_git_header: bool)
         return None
     if cursor.line(at).startswith(b"\\"):
         at += 1
-    after = at
-    while cursor.line(after).isspace():
-        after += 1
-    if (
-        not cursor.line(after).startswith(HUNK_SIGNS)
-        or starts_section(cursor, after)
-        or is_signature(cursor, after)
-        or (after > at and cursor.line(after).rstrip() == b"---")
-    ):
-        return at
-    return None
+    return at if _nothing_is_left(cursor, at, fenced) else None
+
+
+def _nothing_is_left(cursor: Cursor, end: int, fenced: bool) -> bool:
+    at = end
+    while cursor.line(at).isspace():
+        at += 1
+    if not cursor.line(at).startswith(HUNK_SIGNS) or starts_section(cursor, at):
+        return True
+    if is_signature(cursor, at):
+        return True
+    if fenced or cursor.line(end) not in EMPTY_LINES:
+        return False
+    # Below an empty line, a list or an indented block is prose. What else follows is judged later.
+    while cursor.line(at).startswith(b" "):
+        at += 1
+    line = cursor.line(at)
+    is_list = line[:1] in b"+-" and BULLET.match(b"-" + line[1:]) is not None
+    return is_list or line.rstrip() == b"---" or not line.startswith((b"+", b"-", b"\\"))
 
 
 def uncounted_end(cursor: Cursor, only_adds: bool) -> int:

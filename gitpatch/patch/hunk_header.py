@@ -18,7 +18,7 @@ ANCHOR_LIKE = re.compile(r"\d#")
 _NUMBER = rb"(\d{1,18})"
 _COUNTED = re.compile(rb"@@ ?-%s(?:,%s)? +\+%s(?:,%s)?(?: *@@|\s*$)" % ((_NUMBER,) * 4))
 _ANCHOR = re.compile(rf"([0-9]{{1,18}})#([{ALPHABET}]{{3}})", re.IGNORECASE | re.ASCII)
-_ANCHOR_START = re.compile(r"\d+#")
+_ANCHOR_START = re.compile(rf"\d+#|L?\d*#[{ALPHABET}]{{3}}$")
 
 
 class Header(NamedTuple):
@@ -45,6 +45,8 @@ def read_header(line: bytes) -> Header:
         cited = tuple(read_anchor(end.strip()) for end in " ".join(words[1:]).split(".."))
         if anchors:
             raise ValueError(f"the anchors of {operation} go between the two '@@'")
+        if after.lstrip().startswith("+"):
+            raise ValueError("the first added line must stand below the header")
         check_range(operation, cited)
         return Header(OPERATIONS[operation], cited, operation=operation)
     if ANCHOR_LIKE.search(inside) or re.fullmatch(r"\s*#\w{3}\s*", inside):

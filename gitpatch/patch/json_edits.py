@@ -36,6 +36,7 @@ def _documents(text: str, max_depth: int) -> Iterator[Any]:
     """Each JSON value that starts a line. What lies between them is prose or a fence."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_duplicates)
     found = _DOCUMENT.search(text)
+    _check_prose(text[: found.start() if found else None])
     if found:
         _check_depth(text[found.start() :], max_depth)
     while found:
@@ -54,8 +55,13 @@ def _documents(text: str, max_depth: int) -> Iterator[Any]:
             raise failure("parse", f"bad JSON: {error}", _SHAPE) from None
         yield document
         found = _DOCUMENT.search(text, end)
-        if '"edits"' in text[end : found.start() if found else None]:
-            raise failure("parse", "more edits follow the JSON value", "put them in one list")
+        _check_prose(text[end : found.start() if found else None])
+
+
+def _check_prose(text: str) -> None:
+    if re.search(r'"edits"\s*:', text):
+        hint = "put all the files in one list, on lines of its own"
+        raise failure("parse", "edits stand outside the JSON value", hint)
 
 
 def _check_depth(text: str, max_depth: int) -> None:

@@ -6,7 +6,9 @@ import re
 from typing import NamedTuple
 
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*+)"')
-_BASE = re.compile(rb"[ \t]\(base\b ?([^()]*)\)[ \t]*$")
+_BASE = re.compile(
+    rb"[ \t](?:\(base\b[:=]? ?([^()]*)\)|base[ :=]+([0-9a-f]{12,64}))[ \t]*$", re.IGNORECASE
+)
 _BASE_ID = re.compile(r"[0-9a-fA-F]{12,64}")
 _SPACED_DATE = re.compile(rb" \d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: [-+]\d\d:?\d\d)?$")
 _NEAR_EPOCH = re.compile(
@@ -34,7 +36,7 @@ def read_label(text: bytes) -> Label:
     text = text.rstrip(b"\r\n").lstrip(b" ")
     base = None
     if found := _BASE.search(text):
-        base = read_base(os.fsdecode(found[1].strip()))
+        base = read_base(os.fsdecode((found[1] or found[2] or b"").strip()))
         text = text[: found.start()]
     name, date = _split_date(text)
     if name == b"/dev/null":
@@ -43,7 +45,7 @@ def read_label(text: bytes) -> Label:
 
 
 def has_base(text: bytes) -> bool:
-    return b"(base" in text and _BASE.search(text.rstrip(b"\r\n")) is not None
+    return _BASE.search(text.rstrip(b"\r\n")) is not None
 
 
 def read_base(text: str) -> str:

@@ -88,6 +88,10 @@ class Resolver:
         return resolved
 
     def _resolve(self, section: Section) -> Section:
+        if section.dialect is Dialect.PLAIN and section.old == f"a/{section.new}":
+            section = section._replace(new=f"b/{section.new}")
+        elif section.dialect is Dialect.PLAIN and section.new == f"b/{section.old}":
+            section = section._replace(old=f"a/{section.old}")
         from_top = self._starts_at_top(section)
         count = self._components_to_strip(section, from_top)
         old, new = section.old, section.new

@@ -1,27 +1,13 @@
 """The reader for unified diffs, with or without git's headers and anchors."""
 
-import re
-
 from gitpatch.errors import Notice
 from gitpatch.patch import git_header, hunk_body
-from gitpatch.patch.cursor import EMPTY_LINES, FENCE, Cursor, quoted
+from gitpatch.patch.cursor import Cursor, quoted
 from gitpatch.patch.hunk_header import Header, build_hunk, read_header
 from gitpatch.patch.model import Action, Dialect, Diff, Hunk, Patch, Section, is_empty_blob
 from gitpatch.patch.names import MAX_HEADER_LENGTH, Label, read_label
+from gitpatch.patch.prose import COMMIT_START, SIGN_HINT, Prose, is_structure
 
-_MAIL = re.compile(rb"From \S+ +\w{3} \w{3} [ \d]\d |commit [0-9a-f]{40}")
-_DIFF_FENCE = re.compile(rb"[`~]+\s*(?:diff|patch|udiff)\b")
-_PROSE_DASH = re.compile(rb"- \S|-{3,}\s*$")
-_BETWEEN_FILES = (b"diff ", b"Index: ", b"Only in ", b"Common subdirectories: ", b"====")
-_UNAPPLIABLE = {
-    re.compile(rb"Binary files .* differ\s*$"): "write it with `git diff --binary`",
-    re.compile(rb"diff --(?:cc|combined) "): "diff the merge against one parent",
-    re.compile(rb"\*{15}\s*$"): "write a unified diff, with `diff -u`",
-    re.compile(rb"\*\*\* (?:Begin Patch|\w+ File:)"): "send each dialect as a patch of its own",
-    re.compile(rb'\[?\s*\{\s*"(?:path|edits)"'): "send each dialect as a patch of its own",
-    re.compile(rb"Submodule \S+ [0-9a-f]+\.\.+[0-9a-f]+"): "write it with --submodule=short",
-    re.compile(rb"File \S+ is a .* while file |Symbolic links .* differ"): "use `git diff`",
-}
 _HUNK_FORMS = "see the hunk forms in `git apply-tagged apply -h`"
 
 
@@ -40,9 +26,8 @@ class _Reader:
         self.section: Section | None = None
         self.section_at = 0
         self.hunks: list[Hunk] = []
-        self.fenced = False
-        # Whether a `+` or `-` line out here would be part of a hunk that was cut in two.
-        self.expects_no_changes = False
+        self.needs_hunks = False
+        self.prose = Prose(cursor)
 
     def read(self) -> Patch:
         cursor = self.cursor
@@ -53,10 +38,14 @@ class _Reader:
                 self._read_git_header()
             elif hunk_body.starts_section(cursor, cursor.at):
                 self._read_plain_header()
-            elif _MAIL.match(line):
-                self._skip_commit_message()
+            elif COMMIT_START.match(line):
+                self._end_diff()
+                self.prose.skip_commit_message()
             else:
-                self._skip_prose(line)
+                if line.startswith(b"Only in "):
+                    message = f"{quoted(line)} has no content in the patch; `diff -N` includes it"
+                    self.warnings.append(Notice("not-in-patch", message))
+                self.prose.skip_line()
         self._end_diff()
         return Patch(tuple(self.diffs), tuple(self.warnings))
 
@@ -65,7 +54,7 @@ class _Reader:
         self._start_section()
         names = self._header_line()[len(b"diff --git ") :]
         fields = git_header.read_fields(cursor)
-        labels = self._read_labels() if self._labels_follow(fields) else None
+        labels = self._read_labels() if self._labels_follow(names) else None
         try:
             section = git_header.git_section(names, fields, labels)
         except ValueError as error:
@@ -74,14 +63,36 @@ class _Reader:
         if cursor.peek().rstrip() == b"GIT binary patch":
             section = section._replace(binary=git_header.read_binary(cursor))
         self.section = section
+        self.needs_hunks = self._promises_hunks(section, labels is not None, fields)
 
-    def _labels_follow(self, fields: dict[bytes, bytes]) -> bool:
+    def _labels_follow(self, names: bytes) -> bool:
+        """After a header with no hunks, a `---` line may start the section of another file."""
         cursor = self.cursor
-        if not hunk_body.starts_section(cursor, cursor.at):
+        at = cursor.next_filled(cursor.at)
+        if not hunk_body.starts_section(cursor, at):
             return False
-        # After a pure rename, a `(base …)` header for another file may start the next section.
-        moved = fields.get(b"rename from") or fields.get(b"copy from")
-        return not moved or moved.strip(b'"') in cursor.peek() or b"index" in fields
+        label = cursor.line(at + cursor.line(at).startswith(b"--- /dev/null"))[4:]
+        name = label.partition(b"\t")[0].partition(b" (base")[0].rpartition(b"/")[2]
+        if name.strip(b'" \r\n') not in names:
+            return False
+        cursor.at = at
+        return True
+
+    def _promises_hunks(self, section: Section, labelled: bool, fields: dict[bytes, bytes]) -> bool:
+        """Whether the header announces content, so that a section without any was cut short."""
+        if section.binary or section.action is Action.DELETE:
+            return False
+        following = self.cursor.next_filled(self.cursor.at)
+        # Models invent `index` lines, which then announce nothing if the patch goes on.
+        goes_on = is_structure(self.cursor, following)
+        old_id, new_id = section.blob_ids or ("", "")
+        if section.action is Action.CREATE:
+            return (labelled or bool(new_id)) and not is_empty_blob(new_id) and not goes_on
+        if section.action is Action.MODIFY and section.old_mode == section.new_mode:
+            return True
+        if b"similarity index" in fields:
+            return fields[b"similarity index"].strip() != b"100%" and (labelled or not goes_on)
+        return (labelled or old_id != new_id) and not goes_on
 
     def _read_plain_header(self) -> None:
         self._start_section()
@@ -94,6 +105,7 @@ class _Reader:
         elif new.name is None or (new.absent and not old.absent):
             action = Action.DELETE
         self.section = Section(Dialect.PLAIN, action, old.name, new.name, base=old.base)
+        self.needs_hunks = self._promises_hunks(self.section, True, {})
 
     def _read_labels(self) -> tuple[Label, Label]:
         cursor = self.cursor
@@ -125,7 +137,9 @@ class _Reader:
             end = None
             if header.counts:
                 under_git_header = self.section.dialect is Dialect.GIT
-                end = hunk_body.counted_end(cursor, header.counts, under_git_header)
+                end = hunk_body.counted_end(
+                    cursor, header.counts, under_git_header, self.prose.fenced
+                )
             fits = end is not None
             if end is None:
                 only_adds = bool(header.operation) or self.section.action is Action.CREATE
@@ -133,12 +147,13 @@ class _Reader:
             signs, texts = hunk_body.read_body(cursor, end, line.endswith(b"\r\n"))
             if not fits:
                 self._check_extent(header, signs, header_at)
-            hunk = build_hunk(header, signs, texts)
-            self._check_fits_action(self.section, hunk)
+            if signs or header.counts != (0, 0) or self.section.action is not Action.CREATE:
+                self.hunks.append(build_hunk(header, signs, texts))
+                _check_fits_section(self.section, header, self.hunks[-1])
         except ValueError as error:
             raise cursor.error(str(error), _HUNK_FORMS, header_at) from None
-        self.hunks.append(hunk)
-        self.expects_no_changes = True
+        self.needs_hunks = False
+        self.prose.enter_patch()
 
     def _check_extent(self, header: Header, signs: str, header_at: int) -> None:
         """With no counts to vouch for it, make sure that the body is all there."""
@@ -147,18 +162,16 @@ class _Reader:
         short = header.counts is not None and (old < header.counts[0] or new < header.counts[1])
         following = cursor.line(cursor.next_filled(cursor.at))
         if not following and not self.recount and not signs.endswith(" "):
-            if short or (self.fenced and header.counts is None):
+            if short or (self.prose.fenced and header.counts is None):
                 raise cursor.error(
                     f"the input ends inside the hunk that starts on line {header_at + 1}",
                     "send the whole patch; if nothing is missing, pass --recount",
                     code="truncated",
                 )
-        elif self._is_unprefixed_line(short):
-            raise cursor.error(
-                f"{quoted(following)} interrupts a hunk",
-                "start each hunk line with ' ', '-' or '+'",
-                cursor.next_filled(cursor.at),
-            )
+        missing = header.counts[1] - new if header.counts else 0
+        stray = self.prose.interruption(missing, not signs.endswith(" "))
+        if stray is not None:
+            raise cursor.error(f"{quoted(cursor.line(stray))} interrupts a hunk", SIGN_HINT, stray)
         if header.counts and header.counts != (old, new):
             message = (
                 f"patch line {header_at + 1}: the header counts {header.counts[0]} old and "
@@ -166,96 +179,16 @@ class _Reader:
             )
             self.warnings.append(Notice("recounted", message))
 
-    def _is_unprefixed_line(self, short: bool) -> bool:
-        """Whether what ended the body is a hunk line that lost its sign, rather than prose."""
-        cursor = self.cursor
-        first = at = cursor.next_filled(cursor.at)
-        while (line := cursor.line(at)) and not self._is_structure(at):
-            if line in EMPTY_LINES and not self.fenced:
-                return False
-            if line.startswith((b" ", b"-", b"+")) and (self.fenced or first == cursor.at):
-                return True
-            at += 1
-        return self.fenced and short and at > first
-
-    def _is_structure(self, at: int) -> bool:
-        line = self.cursor.line(at)
-        return bool(
-            line.startswith((b"@@", b"*** End Patch", *_BETWEEN_FILES))
-            or FENCE.match(line)
-            or _MAIL.match(line)
-            or hunk_body.starts_section(self.cursor, at)
-            or hunk_body.is_signature(self.cursor, at)
-        )
-
-    @staticmethod
-    def _check_fits_action(section: Section, hunk: Hunk) -> None:
-        if section.action is Action.CREATE and (hunk.old_length or hunk.anchors):
-            raise ValueError("every line of a new file must start with '+', empty ones too")
-        if section.action is Action.DELETE and hunk.new_length:
-            raise ValueError("every line of a deleted file must start with '-', empty ones too")
-
-    def _skip_commit_message(self) -> None:
-        """A commit message may quote a diff, which is not part of the patch."""
-        cursor = self.cursor
-        self._end_diff()
-        self.expects_no_changes = False
-        is_mail = cursor.take().startswith(b"From ")
-        at = cursor.at
-        while is_mail and (line := cursor.line(at)) and not _MAIL.match(line):
-            if line.rstrip() == b"---":
-                cursor.at = at + 1
-                return
-            if line.startswith(b"diff --git ") and not self._separator_follows(at):
-                return
-            at += 1
-
-    def _separator_follows(self, at: int) -> bool:
-        """Whether this mail has a `---` line and a diffstat further down."""
-        cursor = self.cursor
-        while (line := cursor.line(at)) and not _MAIL.match(line):
-            if line.rstrip() == b"---" and re.match(rb" \S.* \| +(\d|Bin)", cursor.line(at + 1)):
-                return True
-            at += 1
-        return False
-
-    def _skip_prose(self, line: bytes) -> None:
-        cursor = self.cursor
-        if FENCE.match(line):
-            self.fenced = not self.fenced
-            self.expects_no_changes = self.fenced and _DIFF_FENCE.match(line) is not None
-        elif hunk_body.is_signature(cursor, cursor.at):
-            self.expects_no_changes = False
-        elif line.startswith(b"Only in "):
-            message = f"{quoted(line)} has no content in the patch; `diff -N` includes it"
-            self.warnings.append(Notice("not-in-patch", message))
-        elif line.startswith(b"--- ") and cursor.peek(1).startswith(b"@@"):
-            raise cursor.error("the '---' line has no '+++' line", "add '+++ b/PATH' below it")
-        elif (
-            self.expects_no_changes
-            and line.startswith((b"+", b"-"))
-            and (self.fenced or not _PROSE_DASH.match(line))
-        ):
-            raise cursor.error(
-                f"{quoted(line)} looks like a change, but stands outside any hunk",
-                "start each hunk with '@@' and each of its lines with ' ', '-' or '+'; "
-                "put the patch in a fence if this is prose",
-            )
-        for pattern, hint in _UNAPPLIABLE.items():
-            if pattern.match(line[:1000]):
-                raise cursor.error(f"{quoted(line)} cannot be applied", hint)
-        cursor.at += 1
-
     def _start_section(self) -> None:
         self._end_section()
         self.section_at = self.cursor.at
-        self.expects_no_changes = True
+        self.prose.enter_patch()
 
     def _end_section(self) -> None:
         section, self.section = self.section, None
         if section is None:
             return
-        if not self.hunks and _needs_hunks(section):
+        if self.needs_hunks:
             raise self.cursor.error(
                 f"the section for {quoted(section.path)} has no hunks",
                 "send the whole patch, with an '@@' line above each hunk",
@@ -272,14 +205,11 @@ class _Reader:
             self.sections = []
 
 
-def _needs_hunks(section: Section) -> bool:
-    """Whether the header promises content, so that a section without any was cut off."""
-    if section.binary or section.action is Action.DELETE:
-        return False
-    if section.dialect is not Dialect.GIT:
-        return True
-    if section.action is Action.CREATE:
-        return section.blob_ids is not None and not is_empty_blob(section.blob_ids[1])
-    if section.blob_ids and section.blob_ids[0] != section.blob_ids[1]:
-        return True
-    return section.action is Action.MODIFY and section.old_mode == section.new_mode
+def _check_fits_section(section: Section, header: Header, hunk: Hunk) -> None:
+    if section.action is Action.CREATE and (hunk.old_length or hunk.anchors):
+        raise ValueError("every line of a new file must start with '+', empty ones too")
+    if section.action is Action.DELETE and hunk.new_length:
+        raise ValueError("every line of a deleted file must start with '-', empty ones too")
+    counts_old_lines = header.counts and header.counts[0] and hunk.start
+    if counts_old_lines and not hunk.old_length and (hunk.anchors or section.base):
+        raise ValueError("the header counts old lines that the hunk does not quote; use replace")

@@ -25,6 +25,9 @@ _COLOURED_HEADER = re.compile(rb"^\x1b\[[0-9;]*m(?:diff --git |--- |@@ )", re.MU
 
 def unwrap(data: bytes) -> bytes:
     data = _narrow(data).removeprefix(codecs.BOM_UTF8)
+    if codecs.BOM_UTF8 in data:
+        # Patches that were joined with `cat` each bring their own.
+        data = re.sub(rb"(?m)^\xef\xbb\xbf", b"", data)
     if _MAIL_START.match(data) and _ENCODED_MAIL.search(data):
         data = b"".join(map(_decode_mail, _NEXT_MAIL.split(data)))
     if _FLUSH_OPENER.search(data):

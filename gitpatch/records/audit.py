@@ -16,6 +16,7 @@ from gitpatch.repo.index import Entry
 from gitpatch.repo.sources import StoredSource, load
 
 _MAX_RIVAL_ATTEMPTS = 12
+_LABELLED_MARKERS = (b"<<<<<<< ", b"||||||| ", b">>>>>>> ")
 _PRESENT = (Fate.LANDED, Fate.DISPLACED)
 
 
@@ -29,6 +30,15 @@ class Finding(NamedTuple):
     """Whether the committed file is known, by its id, to descend from the record's result."""
     moved: bool = False
     """Whether its rename, copy, mode, creation or deletion is in the commit."""
+    own: frozenset[int] = frozenset()
+    """The record's `own` marks, unless the parent has changed beneath them."""
+
+    def marked(self, record: Record, own: set[int]) -> Record:
+        """`record`, with these changes put down to the commit's own unrecorded edits."""
+        if not own:
+            return record
+        under = tuple(line for verdict in self.verdicts for line in verdict.replaced)
+        return record._replace(own=frozenset(own), under=frozenset([under]))
 
     @property
     def is_present(self) -> bool:
@@ -49,12 +59,9 @@ class Audit:
         old: StoredSource,
         new: StoredSource,
         deltas: Sequence[Delta],
-        may_be_abandoned: bool = False,
     ) -> None:
-        """`may_be_abandoned` is for the journal, where patches outlive a `git restore`."""
         self._old, self._new = old, new
         self._deltas = deltas
-        self._may_be_abandoned = may_be_abandoned
         self._by_old = {delta.old_path: delta for delta in deltas if delta.old}
         self._by_new = {delta.new_path: delta for delta in deltas if delta.new}
         self._traced: list[_Traced] = []
@@ -66,7 +73,7 @@ class Audit:
         for thread in threads:
             self._trace(thread)
 
-    def coverage(self) -> float:
+    def coverage(self, is_merge: bool = False) -> float:
         """The share, from 0 to 100, of the changed lines that the records account for."""
         by_start = {t.thread.start: t for t in self._traced if not t.thread.is_copy}
         by_end = {t.thread.end: t for t in self._traced}
@@ -75,6 +82,13 @@ class Audit:
             for delta in self._deltas
         ]
         never_held = sum(v.missing for finding in self.findings for v in finding.verdicts)
+        if is_merge:
+            # The markers that a merge's records cite had other labels than those made here.
+            never_held = 0
+            for traced in self._traced:
+                lines = split_lines(self._data(traced.old))
+                for marker in digests(line for line in lines if line.startswith(_LABELLED_MARKERS)):
+                    del traced.replay.removed[marker]
         if not never_held and all(_is_explained(*pair) for pair in pairs):
             return 100.0
         covered = total = 0
@@ -91,21 +105,26 @@ class Audit:
             if not self._follow_upstream_rename(thread):
                 return
         old, new = self._entries(thread)
-        records = thread.records
-        chain = _chain(records, old, new)
-        if self._may_be_abandoned and not thread.is_copy:
-            records = self._without_abandoned(records, chain, old, new)
-        outcome = self._replay(records, old, new)
+        chain = _chain(thread.records, old, new)
+        inherited = {id(record) for record in thread.records[: thread.inherited]}
+        records, outcome = self._best_replay(thread, chain, old, new)
         self._traced.append(_Traced(thread, old, new, outcome))
         certain = {id(record) for record in chain}
-        for at, (record, verdicts) in enumerate(zip(records, outcome.verdicts, strict=True)):
-            if at >= thread.inherited:
+        for record, verdicts in zip(records, outcome.verdicts, strict=True):
+            if id(record) not in inherited:
                 moved = _has_moved(record, thread, old, new)
+                own = record.own if self._has_lines_under(record, old) else frozenset()
                 if record.action == "delete" and new and record is records[-1]:
                     verdicts = [ABSENT] * len(verdicts)
                 self.findings.append(
                     Finding(
-                        record, verdicts, thread.start, thread.end, id(record) in certain, moved
+                        record,
+                        verdicts,
+                        thread.start,
+                        thread.end,
+                        id(record) in certain,
+                        moved,
+                        own,
                     )
                 )
 
@@ -148,29 +167,34 @@ class Audit:
             if delta.old and delta.new and delta.new_path not in self._ends:
                 outcome = self._replay(thread.records, delta.old, delta.new)
                 verdicts = [verdict for own in outcome.verdicts for verdict in own]
-                if all(verdict.fate is Fate.LANDED and verdict.intact for verdict in verdicts):
+                if all(verdict.fate in _PRESENT and verdict.intact for verdict in verdicts):
                     thread.start, thread.end = delta.old_path, delta.new_path
                     self._ends.add(delta.new_path)
                     return True
         return False
 
-    def _without_abandoned(
-        self, records: list[Record], chain: list[Record], old: Entry | None, new: Entry | None
-    ) -> list[Record]:
-        """Of several attempts at one change, keep those that explain the commit best."""
+    def _best_replay(
+        self, thread: Thread, chain: list[Record], old: Entry | None, new: Entry | None
+    ) -> tuple[list[Record], Replay]:
+        """Of several attempts at one change, keep those that explain the commit best.
+
+        A patch outlives `git restore` in the journal, and a conflict's resolution in the note.
+        """
+        records = thread.records
         if chain and chain[0].base == (old and old.id):
             kept = {id(record) for record in chain}
-            return [r for r in records if id(r) in kept or (r.base == r.result and not r.changes)]
-        attempts = _attempts(records)
-        if len(attempts) == 1:
-            return records
+            records = [r for r in records if id(r) in kept or r.base == r.result]
         best = self._replay(records, old, new)
-        for attempt in attempts[-_MAX_RIVAL_ATTEMPTS:]:
+        attempts = _attempts(records) if _unexplained(best) else []
+        for attempt in attempts[-_MAX_RIVAL_ATTEMPTS:] if len(attempts) > 1 else ():
             rest = [record for record in records if id(record) not in attempt]
             trial = self._replay(rest, old, new)
             if _unexplained(trial) < _unexplained(best):
                 records, best = rest, trial
-        return records
+        return records, best
+
+    def _has_lines_under(self, record: Record, old: Entry | None) -> bool:
+        return not record.under or any(map(set(self._lines(old) or ()).issuperset, record.under))
 
     def _replay(self, records: list[Record], old: Entry | None, new: Entry | None) -> Replay:
         old_lines, new_lines = self._lines(old), self._lines(new)

@@ -8,6 +8,8 @@ from gitpatch.patch.model import Action
 from gitpatch.records.journal import Pending
 from gitpatch.records.record import NEIGHBOURS, Change, Record, digests
 
+_LONGEST_TEXT = 1 << 20
+
 
 def capture(step: Step, apply_id: str, head: str | None, agent: str | None) -> Pending:
     old, new = step.old, step.new
@@ -32,8 +34,18 @@ def capture(step: Step, apply_id: str, head: str | None, agent: str | None) -> P
         binary,
         agent,
     )
-    texts = [squeezed(splice.new) if old else "" for splice in splices]
-    return Pending(record, head, texts)
+    return Pending(record, head, [_result_text(lines, splice) for splice in splices])
+
+
+def _result_text(lines: list[bytes], splice: Splice) -> str:
+    """A deletion shows in that the lines around it meet."""
+    if splice.new:
+        text = squeezed(splice.new)
+        return text if len(text) <= _LONGEST_TEXT else ""
+    above = lines[max(splice.start - NEIGHBOURS, 0) : splice.start]
+    below = lines[splice.end : splice.end + NEIGHBOURS]
+    above, below = ([line for line in side if line.strip()] for side in (above, below))
+    return squeezed(above[-1:] + below[:1]) if above and below else ""
 
 
 def squeezed(lines: list[bytes]) -> str:

@@ -24,7 +24,7 @@ class Pending(NamedTuple):
     head: str | None
     """The commit against which its cited lines are known to be fresh."""
     texts: list[str]
-    """Each change's new lines without their whitespace, to recognise them once formatted."""
+    """Each change's result without its whitespace, to recognise it once it is formatted."""
 
 
 class Revert(NamedTuple):

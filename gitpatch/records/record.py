@@ -12,7 +12,7 @@ VERSION = 1
 NEIGHBOURS = 3
 
 _ACTIONS = ("create", "modify", "delete", "rename", "copy")
-_UNSEALED = ("id", "own", "stale")
+_UNSEALED = ("id", "own", "under", "stale")
 _DIGESTS = re.compile(r"[0-9a-f]*")
 _DIGEST_LENGTH = 16
 _compact = json.JSONEncoder(separators=(",", ":"))
@@ -51,6 +51,8 @@ class Record(NamedTuple):
     agent: str | None = None
     own: frozenset[int] = frozenset()
     """The changes that cite lines which the commit's unrecorded edits introduced."""
+    under: frozenset[tuple[str, ...]] = frozenset()
+    """The parent's lines beneath those edits. `own` holds while the parent has one such set."""
     stale: frozenset[int] = frozenset()
     """The changes that were stale when they were committed."""
     id: str = ""
@@ -87,6 +89,7 @@ def to_fields(record: Record) -> dict[str, Any]:
         "base": record.base,
         "result": record.result,
         "own": sorted(record.own),
+        "under": sorted(record.under),
         "stale": sorted(record.stale),
     }
     return {
@@ -121,6 +124,7 @@ def from_fields(fields: Any) -> Record:
             bool(fields.get("binary")),
             fields.get("agent"),
             frozenset(fields.get("own", ())),
+            frozenset(tuple(map(str, lines)) for lines in fields.get("under", ())),
             frozenset(fields.get("stale", ())),
             fields["id"],
         )
@@ -158,7 +162,11 @@ def read_note(note: bytes) -> Note:
             faults.append(f"line {number} of the note {error}")
             continue
         if twin := records.get(record.id):
-            record = record._replace(own=record.own | twin.own, stale=record.stale | twin.stale)
+            record = record._replace(
+                own=record.own | twin.own,
+                under=record.under | twin.under,
+                stale=record.stale | twin.stale,
+            )
         records[record.id] = record
     return Note(in_order(records.values()), faults)
 

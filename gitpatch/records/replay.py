@@ -35,6 +35,8 @@ class Verdict(NamedTuple):
     """How many of its cited lines were not there."""
     left_out: frozenset[str] = frozenset()
     """New lines that the commit lacks, with nothing in their place."""
+    replaced: tuple[str, ...] = ()
+    """The old lines that stood in the place of the missing ones."""
 
 
 ABSENT = Verdict(Fate.ABSENT)
@@ -53,6 +55,7 @@ class _Placed(NamedTuple):
     change: Change
     site: Site
     missing: int
+    replaced: tuple[str, ...]
     certain: bool
     cells: range
     """The identities of its new lines."""
@@ -147,14 +150,17 @@ class _Run:
             self._authors += [key] * len(change.new)
             replaced = self.cells[site.start : site.end]
             written = [cell - self._old_length for cell in replaced if cell >= self._old_length]
+            foreign: tuple[str, ...] = ()
             if not site.exact:
                 self.rivalries += bool(written)
                 lines = zip(self.image[site.start : site.end], replaced, strict=True)
-                self.overwritten.update(line for line, cell in lines if cell < self._old_length)
+                foreign = tuple(line for line, cell in lines if cell < self._old_length)
+                self.overwritten.update(foreign)
             self.placed[key] = _Placed(
                 change,
                 site,
                 finder.missing_citations(change, site),
+                foreign,
                 certain,
                 own_cells,
                 (self._cell(site.start - 1), self._cell(site.end)),
@@ -180,7 +186,7 @@ class _Run:
             blocks = residue.touching(*span) if span else []
             fate = Fate.DISPLACED if placed.missing else Fate.LANDED
             if not blocks:
-                verdicts[key] = Verdict(fate, True, placed.missing)
+                verdicts[key] = Verdict(fate, True, placed.missing, replaced=placed.replaced)
                 continue
             surplus, deficit = residue.balance(blocks)
             if self._is_undone(placed, surplus, deficit):
@@ -188,9 +194,8 @@ class _Run:
                 continue
             lacking = frozenset(deficit.keys() & placed.change.new)
             intact = not lacking and bool(placed.change.new or not surplus)
-            verdicts[key] = Verdict(
-                fate, intact, placed.missing, frozenset() if surplus else lacking
-            )
+            left_out = frozenset() if surplus else lacking
+            verdicts[key] = Verdict(fate, intact, placed.missing, left_out, placed.replaced)
         return verdicts
 
     def _span(self, placed: _Placed, positions: dict[int, int]) -> tuple[int, int] | None:

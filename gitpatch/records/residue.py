@@ -41,13 +41,17 @@ class Residue:
                 found.setdefault(self.target[at], []).append((block, at))
         return found
 
+    def bordering(self, above: str, below: str) -> list[Block]:
+        """The blocks with that line above them, or that one below. "" is the file's edge."""
+        return self._borders.get((-1, above), []) + self._borders.get((1, below), [])
+
     @cached_property
-    def after_line(self) -> dict[str, list[Block]]:
-        """The blocks, by the line above them."""
-        found: dict[str, list[Block]] = {}
+    def _borders(self) -> dict[tuple[int, str], list[Block]]:
+        found: dict[tuple[int, str], list[Block]] = {}
         for block in self.blocks:
-            above = self.image[block.old_start - 1] if block.old_start else ""
-            found.setdefault(above, []).append(block)
+            for side, at in (-1, block.old_start - 1), (1, block.old_end):
+                line = self.image[at] if 0 <= at < len(self.image) else ""
+                found.setdefault((side, line), []).append(block)
         return found
 
     def _reach(self, at: int) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from gitpatch.records.record import NEIGHBOURS, Change, Record, sealed
 from gitpatch.records.replay import Fate, Verdict
 from gitpatch.records.staleness import Conflict, Drift, is_staged_reformatted
 from gitpatch.repo.history import Delta
+from gitpatch.repo.interface import Repository
 from gitpatch.repo.sources import StoredSource, TreeSource
 
 
@@ -30,30 +31,23 @@ def settle(
     head: str | None,
     new: StoredSource,
     deltas: Sequence[Delta],
-    commit: str | None = None,
     only_certain: bool = False,
 ) -> Settlement:
-    """`new` is what is committed on top of `head`, and `commit` its id if it has one yet."""
+    """`new` is what is committed on top of `head`."""
     old = TreeSource.of_commit(new.repository, head)
     drift = Drift(new.repository, journal, head)
     records = [pending.record for entry in entries for pending in entry.pending]
-    audit = Audit(records, old, new, deltas, may_be_abandoned=True)
+    audit = Audit(records, old, new, deltas)
     findings = {id(f.record): f for f in audit.findings if f.certain or not only_certain}
     settlement = Settlement([], {}, [], [])
-    fresh: set[int] = set()
-    changed = {delta.new_path for delta in deltas}
+    for stashed in _stashed(list(findings.values()), new.repository):
+        del findings[id(stashed.record)]
     for entry in entries:
         waiting = settlement.waiting[entry.id] = []
         for pending in entry.pending:
             finding = findings.get(id(pending.record))
             if finding is None:
                 waiting.append(pending)
-                if (
-                    commit
-                    and pending.record.path in changed
-                    and not drift.conflicts(entry, pending)
-                ):
-                    fresh.add(id(pending))
                 continue
             conflicts = drift.conflicts(entry, pending, finding.old_path)
             stale = [c for c in conflicts if _is_committed(c, pending, finding, old, new)]
@@ -64,10 +58,33 @@ def settle(
                 settlement.left_out.extend((entry.id, part) for part in _left_out(pending, finding))
             if rest:
                 waiting.append(rest)
-                if not conflicts:
-                    fresh.add(id(rest))
-    _tidy(settlement, fresh, commit)
+    # An earlier attempt with the same result would otherwise wait in vain.
+    done = {_content(record) for record in settlement.records if record.result}
+    for waiting in settlement.waiting.values():
+        waiting[:] = [pending for pending in waiting if _content(pending.record) not in done]
     return settlement
+
+
+def _stashed(findings: list[Finding], repository: Repository) -> list[Finding]:
+    """A patch that lies in a stash was not rewritten by whoever edited its lines meanwhile."""
+    doubtful = [
+        finding
+        for finding in findings
+        if finding.is_present
+        and not finding.certain
+        and not any(v.intact for v in finding.verdicts)
+    ]
+    if not doubtful:
+        return []
+    stashes = repository.git.attempt("rev-list", "--walk-reflogs", "refs/stash", "--").output
+    trees = [TreeSource.of_commit(repository, stash) for stash in stashes.decode().split()]
+    paths = {finding.record.path for finding in doubtful}
+    held = {entry.id for tree in trees for path in paths if (entry := tree.entry(path))}
+    # So does every patch that it builds on.
+    for finding in reversed(findings):
+        if finding.record.result in held:
+            held.add(finding.record.base or "")
+    return [finding for finding in doubtful if finding.record.result in held]
 
 
 def _is_committed(
@@ -110,10 +127,9 @@ def _divide(
     outside = sorted(set(range(len(record.changes))) - set(inside))
     numbers = {at: number for number, at in enumerate(inside)}
     own = {at for at in inside if finding.verdicts[at].fate is not Fate.LANDED} - overwriting
-    committed = record._replace(
+    committed = finding.marked(record, {numbers[at] for at in own})._replace(
         changes=[record.changes[at] for at in inside if record.changes],
         result=None if outside else record.result,
-        own=frozenset(numbers[at] for at in own),
         stale=frozenset(numbers[at] for at in overwriting),
     )
     mode = record.mode if record.action == "modify" and not finding.moved else None
@@ -148,20 +164,6 @@ def _left_out(pending: Pending, finding: Finding) -> list[Pending]:
         return []
     rest = _part(pending.record, insertions)._replace(base="")
     return [Pending(rest, pending.head, [""] * len(insertions))]
-
-
-def _tidy(settlement: Settlement, fresh: set[int], commit: str | None) -> None:
-    """Drop earlier attempts at what was just committed, and move the others on to the commit."""
-    committed = {_content(record) for record in settlement.records if record.result}
-    paths = {record.path for record in settlement.records}
-    for waiting in settlement.waiting.values():
-        waiting[:] = [
-            pending._replace(head=commit)
-            if commit and id(pending) in fresh and pending.record.path in paths
-            else pending
-            for pending in waiting
-            if _content(pending.record) not in committed
-        ]
 
 
 def _content(record: Record) -> tuple[object, ...]:

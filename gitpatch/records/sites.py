@@ -51,7 +51,9 @@ class SiteFinder:
                 if site.touched and block.old_start <= site.end and site.start <= block.old_end
             }
             others = [
-                site for block, site in self._sites_in_commit(change) if block not in explained
+                site
+                for block, site in self._sites_in_commit(change, not exact and not displaced_only)
+                if block not in explained
             ]
             best = max(exact + others, key=lambda site: _rank(site, expected), default=None)
         if best and best.exact:
@@ -121,15 +123,16 @@ class SiteFinder:
             not surplus.keys().isdisjoint(change.new) if surplus else bool(change.old and deficit)
         )
 
-    def _sites_in_commit(self, change: Change) -> Iterator[tuple[Block, Site]]:
+    def _sites_in_commit(self, change: Change, is_gone: bool) -> Iterator[tuple[Block, Site]]:
         """The places that the commit changes, and that the neighbours or the new lines point to."""
         residue = self._residue
         found: dict[Block, int] = {}
-        for block in residue.after_line.get(change.before[-1] if change.before else "", [])[
-            : 10 * _NEAREST
-        ]:
+        nearby = residue.bordering(_line(change.before[-1:], 0), _line(change.after, 0))
+        for block in nearby[: 10 * _NEAREST]:
             above, below = _frame(self._image, change, block.old_start, block.old_end)
-            if above and below and above + below >= 3:
+            # One side is enough if the old lines are nowhere: a neighbour changed with them.
+            replaces = is_gone and change.old and block.old_start < block.old_end
+            if above + below >= NEIGHBOURS and (replaces or (above and below)):
                 found[block] = above + below
         for block, neighbours in self._blocks_with_result(change):
             found[block] = max(neighbours, found.get(block, 0))

@@ -2,15 +2,16 @@
 
 import shlex
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from gitpatch.anchors import anchored, split_lines
-from gitpatch.engine.linemap import LineMap
+from gitpatch.engine.linemap import LineMap, count_lines
 from gitpatch.errors import Problem
 from gitpatch.patch.paths import Place
 from gitpatch.records.capture import squeezed
 from gitpatch.records.journal import Entry, Journal, Pending
-from gitpatch.records.record import Change
+from gitpatch.records.record import NEIGHBOURS, Change
 from gitpatch.repo import history
 from gitpatch.repo.interface import Repository
 from gitpatch.repo.sources import TreeSource
@@ -76,7 +77,9 @@ class Drift:
         current = now.data if now else b""
         if record.binary or record.action == "create":
             shown = [] if record.binary else _show(split_lines(current), range(_SHOWN_LINES))
-            return [Conflict(record.path, 0, None, [], shown)] if now else []
+            was_committed = record.base == (then and then.id)
+            whole = Conflict(record.path, 0, None, [], shown, (0, count_lines(current)))
+            return [whole] if now and was_committed else []
         applied_to = self._journal.saved_version(entry, record.base or "")
         if then is None or (applied_to is None and record.base != then.id):
             return []
@@ -157,7 +160,12 @@ def is_staged_reformatted(
         return False
 
     def occurrences(data: bytes, first: int, last: int) -> int:
-        return squeezed(split_lines(data)[max(first - size, 0) : last + size]).count(text)
+        reach = size + NEIGHBOURS + 1
+        lines = [
+            squeezed([line]) for line in split_lines(data)[max(first - reach, 0) : last + reach]
+        ]
+        joined, breaks = "".join(lines), set(accumulate(map(len, lines), initial=0))
+        return sum(at + len(text) in breaks and joined.startswith(text, at) for at in breaks)
 
     return occurrences(staged, blocks[0].new_start, blocks[-1].new_end) > occurrences(
         head, blocks[0].old_start, blocks[-1].old_end
