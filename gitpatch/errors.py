@@ -49,10 +49,9 @@ class GitPatchError(Exception):
         self.warnings: tuple[Notice, ...] = ()
 
     def __str__(self) -> str:
-        return "; ".join(
-            f"{problem.path}: {problem.message}" if problem.path else problem.message
-            for problem in self.problems
-        )
+        shown = [f"{p.path}: {p.message}" if p.path else p.message for p in self.problems[:5]]
+        rest = len(self.problems) - len(shown)
+        return "; ".join([*shown, f"and {rest} more"] if rest else shown)
 
     @property
     def code(self) -> str:

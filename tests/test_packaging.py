@@ -51,7 +51,8 @@ def test_bash_completion(hooked, typed, offered):
     line = f"git apply-tagged {typed}"
     program = (
         f". {GIT_COMPLETION}; . {ROOT}/scripts/completion/git-apply-tagged\n"
-        f"COMP_WORDS=({line}) COMP_CWORD={line.count(' ')} COMP_LINE='{line}' COMP_POINT={len(line)}\n"
+        f"COMP_WORDS=({line}) COMP_CWORD={line.count(' ')}\n"
+        f"COMP_LINE='{line}' COMP_POINT={len(line)}\n"
         '__git_wrap__git_main; echo "${COMPREPLY[@]}"'
     )
     assert hooked.run("bash", "-c", program).out.split() == [offered]

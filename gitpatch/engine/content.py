@@ -1,14 +1,13 @@
 """Every check on the text hunks of one section, and the bytes that they produce."""
 
 import re
-from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
 from gitpatch.anchors import ALPHABET
 from gitpatch.engine import repeats
 from gitpatch.engine.binary import check_size
-from gitpatch.engine.files import File
+from gitpatch.engine.files import File, FindVersion
 from gitpatch.engine.placement import Placer, is_weak
 from gitpatch.engine.policy import Policy
 from gitpatch.engine.refusals import Misfit
@@ -38,22 +37,20 @@ class Content(NamedTuple):
     warnings: list[Notice]
 
 
-def patch_text(
-    section: Section, file: File, find_blob: Callable[[str], bytes | None], policy: Policy
-) -> Content:
+def patch_text(section: Section, file: File, find_version: FindVersion, policy: Policy) -> Content:
     """Raise `RefusedError` with a problem for every hunk that fails."""
-    return _Section(section, file, find_blob, policy).apply()
+    return _Section(section, file, find_version, policy).apply()
 
 
 class _Section:
     def __init__(
-        self, section: Section, file: File, find_blob: Callable[[str], bytes | None], policy: Policy
+        self, section: Section, file: File, find_version: FindVersion, policy: Policy
     ) -> None:
         self.section = section
         self.file = file
         self.policy = policy
         self.text = Text(file.data)
-        self.placer = Placer(section, file, self.text, find_blob, policy)
+        self.placer = Placer(section, file, self.text, find_version, policy)
         self.misfit = self.placer.refusals.misfit
         self.misfits: list[Misfit] = []
         old_id, new_id = section.blob_ids or ("", "")

@@ -1,12 +1,16 @@
 """Files as the engine sees them, and the interface it reads them through."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from gitpatch.patch.model import EXECUTABLE, REGULAR
 
 GITLINK_PREFIX = b"Subproject commit "
+
+
+FindVersion = Callable[[str], bytes | None]
+"""Gives an earlier version of a file by the start of its blob id, if it is still held."""
 
 
 class File(NamedTuple):
@@ -42,9 +46,6 @@ class Source(Protocol):
 
     def contents(self, path: str) -> Iterable[str]:
         """The files beneath `path`, if it is a folder."""
-
-    def find_blob(self, abbreviation: str) -> bytes | None:
-        """An earlier version of a file, if the repository holds it."""
 
 
 def blob_id(data: bytes, algorithm: str) -> str:

@@ -1,11 +1,10 @@
 """Where each hunk of a section goes. A hunk has one exact place, or none."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 from gitpatch.anchors import has_letter_or_digit, without_ending
-from gitpatch.engine.files import File
+from gitpatch.engine.files import File, FindVersion
 from gitpatch.engine.linemap import LineMap
 from gitpatch.engine.policy import Policy
 from gitpatch.engine.refusals import Misfit, Refusals, stale_anchor
@@ -29,13 +28,13 @@ class Placer:
         section: Section,
         file: File,
         text: Text,
-        find_blob: Callable[[str], bytes | None],
+        find_version: FindVersion,
         policy: Policy,
     ) -> None:
         self._section = section
         self._file = file
         self._text = text
-        self._find_blob = find_blob
+        self._find_version = find_version
         self._policy = policy
         self.refusals = Refusals(section.old or section.path, file, text)
         self.warnings: list[Notice] = []
@@ -74,7 +73,7 @@ class Placer:
         name = section.base or (section.blob_ids[0] if section.blob_ids else "")
         if not name or self._file.is_named(name):
             return None
-        data = self._find_blob(name)
+        data = self._find_version(name)
         return None if data is None else _Version(Text(data), LineMap(data, self._file.data))
 
     def _along_base(self, number: int, hunk: Hunk) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from gitpatch.engine.files import File, Source, parents, same_version
+from gitpatch.engine.files import File, FindVersion, Source, parents, same_version
 from gitpatch.engine.policy import Policy
 from gitpatch.engine.step import Step, take_step
 from gitpatch.errors import GitPatchError, Notice, Problem, RefusedError, failure
@@ -29,8 +29,9 @@ class Plan(NamedTuple):
 class Planner:
     """Lays sections over a source, one after another."""
 
-    def __init__(self, source: Source, policy: Policy) -> None:
+    def __init__(self, source: Source, policy: Policy, find_version: FindVersion) -> None:
         self._source = source
+        self._find_version = find_version
         self._policy = policy
         self._original: dict[str, File | None] = {}
         self._files: dict[str, File | None] = {}
@@ -103,7 +104,7 @@ class Planner:
             if not _may_create(section):
                 raise self._missing(section)
             section = section._replace(action=Action.CREATE, old=None)
-        step = take_step(section, old, self._source, self._policy)
+        step = take_step(section, old, self._source, self._find_version, self._policy)
         if step.action is Action.UNCOPY:
             self._uncopied.append((section, step))
             step = step._replace(action=Action.DELETE, new_path=None, new=None, splices=None)

@@ -14,7 +14,7 @@ from typing import Any
 import pygit2
 from pygit2.enums import ApplyLocation, FileMode, ObjectType, RepositoryOpenFlag
 
-from gitpatch.engine.splices import Splice
+from gitpatch.engine.splices import Splice, spliced
 
 # libgit2 shifts all later lines for each hunk, so long runs of hunks cost quadratic time.
 _HUNKS_PER_CALL = 64
@@ -40,7 +40,8 @@ def _apply_group(lines: list[bytes], group: list[Splice]) -> bytes:
     hunks = _write_hunks(lines, group)
     if b"\0" in hunks:
         # libgit2's parser stops at a NUL.
-        return _splice(lines, group)
+        local = [Splice(start - first, end - first, new) for start, end, new, _ in group]
+        return b"".join(spliced(lines[first : group[-1].end], local))
     with _in_use:
         return _scratch().apply(b"".join(lines[first : group[-1].end]), hunks)
 
@@ -58,15 +59,6 @@ def _write_hunks(lines: list[bytes], group: list[Splice]) -> bytes:
                 parts += [sign, sign.join(side), b"" if side[-1].endswith(b"\n") else _NO_NEWLINE]
         growth += len(new) - (end - start)
     return b"".join(parts)
-
-
-def _splice(lines: list[bytes], group: list[Splice]) -> bytes:
-    result: list[bytes] = []
-    done = group[0].start
-    for start, end, new, _ in group:
-        result += lines[done:start] + new
-        done = end
-    return b"".join(result)
 
 
 class _MemoryBackend(pygit2.OdbBackend):

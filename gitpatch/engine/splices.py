@@ -81,6 +81,16 @@ def keep_bom_first(lines: list[bytes], splices: list[Splice]) -> list[Splice]:
     return [Splice(0, end, new, cited), *splices[1:]]
 
 
+def spliced(lines: list[bytes], splices: list[Splice]) -> list[bytes]:
+    result: list[bytes] = []
+    done = 0
+    for start, end, new, _ in splices:
+        result += lines[done:start]
+        result += new
+        done = end
+    return result + lines[done:]
+
+
 def splices_between(old: bytes, new: bytes) -> list[Splice]:
     """For a change that came without hunks."""
     lines = split_lines(new)

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from gitpatch.engine.binary import apply_binary, damaged
 from gitpatch.engine.content import Content, Landing, patch_text
-from gitpatch.engine.files import GITLINK_PREFIX, File, Source, blob_id, is_regular, same_version
+from gitpatch.engine.files import (
+    GITLINK_PREFIX,
+    File,
+    FindVersion,
+    Source,
+    blob_id,
+    is_regular,
+    same_version,
+)
 from gitpatch.engine.policy import Policy
 from gitpatch.engine.splices import Splice
 from gitpatch.errors import Notice, Problem, RefusedError, failure
@@ -39,18 +47,20 @@ class Step(NamedTuple):
         return self.old_path == self.new_path and same_version(self.old, self.new)
 
 
-def take_step(section: Section, old: File | None, source: Source, policy: Policy) -> Step:
+def take_step(
+    section: Section, old: File | None, source: Source, find_version: FindVersion, policy: Policy
+) -> Step:
     """`old` is None for a creation."""
     start = old or File(b"", section.new_mode or REGULAR, "")
     _check_kind(section, start)
     content = None
     if section.hunks:
-        content = patch_text(section, start, source.find_blob, policy)
+        content = patch_text(section, start, find_version, policy)
         data = content.data
     elif section.binary:
         data = _patch_binary(section, old, source, policy)
     else:
-        _check_without_hunks(section, start, source, policy)
+        _check_without_hunks(section, start, find_version, policy)
         data = b"" if section.action is Action.DELETE else start.data
 
     action = section.action
@@ -105,10 +115,12 @@ def _patch_binary(section: Section, old: File | None, source: Source, policy: Po
     return data
 
 
-def _check_without_hunks(section: Section, old: File, source: Source, policy: Policy) -> None:
+def _check_without_hunks(
+    section: Section, old: File, find_version: FindVersion, policy: Policy
+) -> None:
     base = section.base
     deletes = section.action is Action.DELETE
-    if base and not old.is_named(base) and (deletes or source.find_blob(base) is None):
+    if base and not old.is_named(base) and (deletes or find_version(base) is None):
         raise _refusal(section, old, "stale-base", f"has changed since version {base}")
     if (
         not deletes

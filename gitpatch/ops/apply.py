@@ -6,7 +6,7 @@ from contextlib import suppress
 from gitpatch.engine.plan import Plan, Planner
 from gitpatch.errors import GitPatchError, Problem, RefusedError, failure
 from gitpatch.ops.batch import Batch, Input, read_batch, resolve_batch
-from gitpatch.ops.bookkeeping import receipt_name, store_versions, with_journal_entry
+from gitpatch.ops.bookkeeping import receipt_name, with_journal_entry
 from gitpatch.ops.options import Options, policy_of
 from gitpatch.ops.results import ApplyResult, describe
 from gitpatch.ops.target import Target
@@ -52,7 +52,7 @@ def _check(
     workspace: Workspace, inputs: Sequence[Input], batch: Batch, options: Options
 ) -> ApplyResult:
     index = Index(workspace.require_repository()) if _uses_index(options) else None
-    target = Target.open(workspace, options, index)
+    target = Target(workspace, options, index)
     plan, _ = _plan(
         target, inputs, resolve_batch(batch, options, workspace, target.exists), options
     )
@@ -66,14 +66,14 @@ def _write(
     with exclusive(workspace) as held:
         with Transaction(workspace) as transaction:
             index = transaction.lock_index() if _uses_index(options) else None
-            target = Target.open(workspace, options, index)
+            target = Target(workspace, options, index)
             batch = resolve_batch(batch, options, workspace, target.exists)
             plan, receipt = _plan(target, inputs, batch, options)
             result = ApplyResult(describe(plan.steps), (*held.notices, *plan.warnings), True)
             work = target.work(plan)
             if workspace.repository:
                 work, entry = with_journal_entry(work, plan, target, options, transaction, receipt)
-                store_versions(plan, target, batch)
+                target.store_for_index(plan)
             transaction.write(work)
         if entry and options.message is not None:
             from gitpatch.ops.commit import commit_entry
@@ -90,7 +90,7 @@ def _plan(
     paths = batch.paths
     if target.worktree:
         target.worktree.expect(paths)
-    planner = Planner(target.source, policy_of(options, target.workspace))
+    planner = Planner(target.source, policy_of(options, target.workspace), target.find_version)
     for diff in batch.diffs:
         planner.add(diff)
 

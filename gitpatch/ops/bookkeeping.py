@@ -1,4 +1,4 @@
-"""What an apply leaves for later: its journal entry, and versions that a base may name."""
+"""What an apply leaves for later: its journal entry, and the versions that it read and wrote."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,10 +7,9 @@ from xxhash import xxh3_128
 from gitpatch.anchors import to_bytes
 from gitpatch.engine.files import File
 from gitpatch.engine.plan import Plan
-from gitpatch.ops.batch import Batch, Input
+from gitpatch.ops.batch import Input
 from gitpatch.ops.options import Options, agent_of
 from gitpatch.ops.target import Target
-from gitpatch.patch.model import GITLINK
 from gitpatch.records import journal
 from gitpatch.records.capture import capture
 from gitpatch.records.journal import Entry, Revert
@@ -36,7 +35,10 @@ def with_journal_entry(
     workspace = target.workspace
     head = workspace.require_repository().read_ref("HEAD")
     agent = agent_of(options, workspace)
-    saved, extra = _saved_versions(work, plan, transaction.id)
+    if workspace.has_state(receipt):
+        # An earlier run of this patch, since restored or stashed, owns that name.
+        receipt = f"{SAVED}/{transaction.id}.versions"
+    saved, spill = _saved_versions(work, plan, transaction.id, receipt)
     entry = Entry(
         transaction.id,
         transaction.time // 10**9,
@@ -45,31 +47,16 @@ def with_journal_entry(
         _reverts(work, target, transaction.id),
         saved,
     )
-    files = {**extra, entry.name: journal.encode(entry)}
-    if not workspace.has_state(receipt):
-        files[receipt] = b""
+    files = {receipt: spill, entry.name: journal.encode(entry)}
     return work._replace(state_files=files, keep_backups=True), entry
 
 
-def store_versions(plan: Plan, target: Target, batch: Batch) -> None:
-    """The index needs the new blobs. Otherwise they are kept so that their base can be found."""
-    repository = target.workspace.require_repository()
-    versions = [(path, new) for path, _, new in plan.changes if new]
-    if any(section.base for diff in batch.diffs for section in diff):
-        # More patches against the version that this one was written for may follow.
-        versions += [(path, old) for path, old, _ in plan.changes if old]
-    ignored = set() if target.index else repository.ignored({path for path, _ in versions})
-    blobs = {f.id: f.data for path, f in versions if f.mode != GITLINK and path not in ignored}
-    repository.store_blobs(blobs.values())
-
-
 def _saved_versions(
-    work: Work, plan: Plan, apply_id: str
-) -> tuple[dict[str, tuple[str, int, int]], dict[str, bytes]]:
-    """Most are the transaction's backups. The others go into one more file."""
+    work: Work, plan: Plan, apply_id: str, spill_name: str
+) -> tuple[dict[str, tuple[str, int, int]], bytes]:
+    """Most old versions are the transaction's backups. All others go into one file."""
     backups = {write.path: (number, write.old) for number, write in enumerate(work.writes)}
     saved = {}
-    spill_name = f"{SAVED}/{apply_id}.versions"
     spill = bytearray()
     for step in plan.steps:
         if step.old and step.old.id not in saved:
@@ -80,7 +67,12 @@ def _saved_versions(
             else:
                 saved[step.old.id] = (spill_name, len(spill), len(data))
                 spill += data
-    return saved, {spill_name: bytes(spill)} if spill else {}
+    for _, _, new in plan.changes:
+        # The next patch will name this as its base, perhaps after someone has changed the file.
+        if new and new.id not in saved and not work.index_changes:
+            saved[new.id] = (spill_name, len(spill), len(new.data))
+            spill += new.data
+    return saved, bytes(spill)
 
 
 def _reverts(work: Work, target: Target, apply_id: str) -> list[Revert]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gitpatch.anchors import anchored, split_lines
 from gitpatch.engine.content import Landing
 from gitpatch.engine.files import is_binary
-from gitpatch.engine.splices import splices_between
+from gitpatch.engine.splices import spliced, splices_between
 from gitpatch.engine.step import Step
 from gitpatch.errors import Notice
 from gitpatch.patch.model import Action
@@ -86,7 +86,9 @@ def _describe(step: Step, budget: int) -> FileResult:
         for start, end, lines, _ in splices:
             landings.append(Landing(start, start + growth, start + growth + len(lines)))
             growth += len(lines) - (end - start)
-    new_lines = split_lines(new) if budget > 0 and landings else []
+    new_lines = []
+    if budget > 0 and landings:
+        new_lines = spliced(step.old_lines, splices) if step.splices else split_lines(new)
     hunks = []
     for landing in landings:
         shown = _fresh_lines(new_lines, landing) if budget > 0 else ()

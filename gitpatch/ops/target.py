@@ -1,11 +1,12 @@
 """The worktree, the index or both: what an apply reads, and the writes that a plan comes to."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 from gitpatch.engine.files import File, Source, is_regular
 from gitpatch.engine.plan import Change, Plan
 from gitpatch.ops.options import Options
 from gitpatch.patch.model import GITLINK, SYMLINK
+from gitpatch.records.journal import Journal
 from gitpatch.repo.index import Entry, Index
 from gitpatch.repo.sources import IndexSource
 from gitpatch.repo.transaction import Work, Write
@@ -13,21 +14,35 @@ from gitpatch.repo.workspace import Workspace
 from gitpatch.repo.worktree import Worktree, WorktreeAndIndex
 
 
-@dataclass(frozen=True)
 class Target:
-    workspace: Workspace
-    source: Source
-    worktree: Worktree | None
-    index: Index | None
-
-    @classmethod
-    def open(cls, workspace: Workspace, options: Options, index: Index | None) -> "Target":
+    def __init__(self, workspace: Workspace, options: Options, index: Index | None) -> None:
+        """`index` is given if it will be written."""
+        self.workspace = workspace
+        self.index = index
+        self.worktree: Worktree | None = None
+        self.source: Source
         if index and options.cached:
-            return cls(workspace, IndexSource(workspace.require_repository(), index), None, index)
-        worktree = Worktree(workspace, index)
+            self.source = IndexSource(workspace.require_repository(), index)
+            return
+        self.source = self.worktree = Worktree(workspace, index)
         if index and options.with_index:
-            return cls(workspace, WorktreeAndIndex(workspace, index, worktree), worktree, index)
-        return cls(workspace, worktree, worktree, index)
+            self.source = WorktreeAndIndex(workspace, index, self.worktree)
+
+    def find_version(self, abbreviation: str) -> bytes | None:
+        repository = self.workspace.repository
+        if repository is None or len(abbreviation) < 4:
+            return None
+        data = repository.find_blob(abbreviation)
+        return self._journal.find_version(abbreviation) if data is None else data
+
+    @cached_property
+    def _journal(self) -> Journal:
+        return Journal(self.workspace)
+
+    def store_for_index(self, plan: Plan) -> None:
+        if self.index:
+            blobs = {new.id: new.data for _, _, new in plan.changes if new and new.mode != GITLINK}
+            self.workspace.require_repository().store_blobs(blobs.values())
 
     def exists(self, path: str) -> bool:
         if self.worktree and self.worktree.exists(path):

@@ -9,6 +9,7 @@ from gitpatch.errors import Notice, Problem
 from gitpatch.ops.options import compile_pattern
 from gitpatch.patch.model import PATCH_SUFFIXES
 from gitpatch.records.audit import Audit, Finding
+from gitpatch.records.digested import Digested
 from gitpatch.records.notes import Notes
 from gitpatch.records.record import Note, Record, read_note
 from gitpatch.records.replay import Fate
@@ -49,6 +50,8 @@ class Verification:
         self._demands = demands
         self._authors = [compile_pattern(p, "--require-author") for p in demands.require_author]
         self._notes = Notes.current(self._repository)
+        self._trees: dict[str | None, str] = {}
+        self._digested = Digested(self._repository)
         self._is_shallow = history.is_shallow(self._repository)
         self.commits = self._select(revisions)
 
@@ -62,6 +65,7 @@ class Verification:
         for at in range(0, len(self.commits), _COMMITS_AT_ONCE):
             ids = self.commits[at : at + _COMMITS_AT_ONCE]
             commits = [history.read_commit(self._repository, commit) for commit in ids]
+            self._trees = {commit.id: commit.tree for commit in commits}
             whole = [commit for commit in commits if self._has_parents(commit)]
             deltas = history.commit_deltas(self._repository, whole)
             for commit in commits:
@@ -85,7 +89,11 @@ class Verification:
 
     def _verify(self, commit: Commit, deltas: list[Delta]) -> CommitReport:
         repository = self._repository
-        old = TreeSource.of_commit(repository, commit.first_parent)
+        parent = commit.first_parent
+        if parent in self._trees:
+            old = TreeSource(repository, self._trees[parent])
+        else:
+            old = TreeSource.of_commit(repository, parent)
         new = TreeSource(repository, commit.tree)
         is_merge = len(commit.parents) > 1
         if is_merge and (automatic := history.automatic_merge(repository, commit)):
@@ -96,7 +104,7 @@ class Verification:
         records, problems = self._records(commit)
         coverage = 0.0 if deltas else 100.0
         if records and deltas:
-            audit = Audit(records, old, new, deltas)
+            audit = Audit(records, old, new, deltas, self._digested)
             coverage = audit.coverage(is_merge)
             # A merge's records cite conflict markers, which no parent holds.
             problems += [] if is_merge else _disagreements(records, audit.findings)

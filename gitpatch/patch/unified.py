@@ -1,7 +1,7 @@
 """The reader for unified diffs, with or without git's headers and anchors."""
 
 from gitpatch.errors import Notice
-from gitpatch.patch import git_header, hunk_body
+from gitpatch.patch import hunk_body
 from gitpatch.patch.cursor import Cursor, quoted
 from gitpatch.patch.hunk_header import Header, build_hunk, read_header
 from gitpatch.patch.model import Action, Dialect, Diff, Hunk, Patch, Section, is_empty_blob
@@ -50,6 +50,8 @@ class _Reader:
         return Patch(tuple(self.diffs), tuple(self.warnings))
 
     def _read_git_header(self) -> None:
+        from gitpatch.patch import git_header
+
         cursor = self.cursor
         self._start_section()
         names = self._header_line()[len(b"diff --git ") :]

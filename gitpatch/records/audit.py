@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from gitpatch.anchors import split_lines
-from gitpatch.engine.files import is_binary
 from gitpatch.engine.linemap import diff_blocks
+from gitpatch.records.digested import Digested
 from gitpatch.records.record import Record, digests, in_order
 from gitpatch.records.replay import ABSENT, Fate, Replay, Verdict, replay
 from gitpatch.records.threads import Thread, follow
 from gitpatch.repo.history import Delta
 from gitpatch.repo.index import Entry
-from gitpatch.repo.sources import StoredSource, load
+from gitpatch.repo.sources import StoredSource
 
 _MAX_RIVAL_ATTEMPTS = 12
 _LABELLED_MARKERS = (b"<<<<<<< ", b"||||||| ", b">>>>>>> ")
@@ -59,13 +58,15 @@ class Audit:
         old: StoredSource,
         new: StoredSource,
         deltas: Sequence[Delta],
+        digested: Digested | None = None,
     ) -> None:
         self._old, self._new = old, new
         self._deltas = deltas
         self._by_old = {delta.old_path: delta for delta in deltas if delta.old}
         self._by_new = {delta.new_path: delta for delta in deltas if delta.new}
         self._traced: list[_Traced] = []
-        self._lines = lru_cache(maxsize=8)(self._read_lines)
+        digested = digested or Digested(old.repository)
+        self._lines, self._data = digested.lines, digested.data
         self.findings: list[Finding] = []
         """For the records on files that changed, less those that a rival superseded."""
         threads = follow(in_order(records))
@@ -202,14 +203,6 @@ class Audit:
             return _replay_by_id(records, old, new)
         outcome = replay(old_lines, old and old.id, records, new_lines)
         return outcome._replace(verdicts=[own or [ABSENT] for own in outcome.verdicts])
-
-    def _read_lines(self, entry: Entry | None) -> list[str] | None:
-        """None for a binary file."""
-        data = self._data(entry)
-        return None if is_binary(data) else digests(split_lines(data))
-
-    def _data(self, entry: Entry | None) -> bytes:
-        return load(self._old.repository, entry).data if entry else b""
 
     def _count(self, delta: Delta, start: _Traced | None, end: _Traced | None) -> tuple[int, int]:
         """The lines that one file's change counts for, and how many of them are uncovered."""

@@ -44,11 +44,11 @@ class Entry(NamedTuple):
     id: str
     time: int
     receipt: str
-    """An empty state file, named after the input and its result, to know it if it comes again."""
+    """The state file of saved versions. Its name tells the input again, should it come twice."""
     pending: list[Pending]
     reverts: list[Revert]
     saved: dict[str, tuple[str, int, int]]
-    """For each version that a patch was applied to: its state file, offset and length."""
+    """By blob id, each version that the apply read or wrote: a state file, offset and length."""
 
     @property
     def name(self) -> str:
@@ -57,11 +57,7 @@ class Entry(NamedTuple):
     @property
     def state_files(self) -> list[str]:
         backups = {revert.backup for revert in self.reverts if revert.backup}
-        return [
-            self.name,
-            self.receipt,
-            *sorted(backups | {name for name, _, _ in self.saved.values()}),
-        ]
+        return [self.name, self.receipt, *sorted(backups)]
 
     @property
     def is_expired(self) -> bool:
@@ -80,6 +76,8 @@ class Journal:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._state = os.path.join(workspace.state, "")
+        self._unread = self.newest_first()
+        self._holders: dict[str, dict[str, Entry]] = {}
         self.notices: list[Notice] = []
         """One for each entry that could not be read. Such entries are left alone."""
 
@@ -99,14 +97,25 @@ class Journal:
                 self.notices.append(Notice("journal", message))
 
     def saved_version(self, entry: Entry, version: str) -> bytes | None:
-        """A file as it was before the apply. `git gc` would not keep it for long."""
+        """In the object store, `git gc` would not keep it for long."""
         if version in entry.saved:
             name, offset, length = entry.saved[version]
-            saved = disk.read(self._state + name)
-            data = saved.data[offset : offset + length] if saved else b""
+            data = disk.read_part(self._state + name, offset, length)
             if blob_id(data, self._workspace.algorithm) == version:
                 return data
         return self._workspace.require_repository().find_blob(version)
+
+    def find_version(self, abbreviation: str) -> bytes | None:
+        """A version that a pending apply read or wrote. Only as many entries are read as needed."""
+        while True:
+            for version, entry in self._holders.get(abbreviation[:4], {}).items():
+                if version.startswith(abbreviation):
+                    return self.saved_version(entry, version)
+            older = next(self._unread, None)
+            if older is None:
+                return None
+            for version in older.saved:
+                self._holders.setdefault(version[:4], {}).setdefault(version, older)
 
     def keep_only(self, entry: Entry, pending: list[Pending]) -> None:
         """Take what was committed or forgotten out of an entry."""

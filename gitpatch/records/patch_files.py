@@ -54,7 +54,9 @@ def _stale_anchors(
     path: str, series: list[str], tree: StoredSource, holder: StoredSource, limits: Limits
 ) -> list[Problem]:
     """The anchors of one patch file that miss `tree`, once `series` is applied to it."""
-    planner = Planner(tree, Policy(unidiff_zero=True, literal=True, limits=limits))
+    planner = Planner(
+        tree, Policy(unidiff_zero=True, literal=True, limits=limits), tree.repository.find_blob
+    )
     resolver = Resolver(Place(os.sep), lambda name: planner.read(name) is not None)
     problems = []
     for name in [*series, path]:

@@ -47,7 +47,7 @@ class Converter:
         """The stored form, and other ids that a patch may know this content by."""
         if self._is_rewritten(path):
             return self._clean(path, raw), ()
-        if b"\r\n" not in raw or not self._converts_endings(path):
+        if b"\r" not in raw or not self._converts_endings(path):
             return raw, ()
         data = (
             self._clean(path, raw) if _NOT_PLAIN_TEXT.search(raw) else raw.replace(b"\r\n", b"\n")
@@ -179,8 +179,9 @@ def _filtered(git: Git, args: tuple[str, ...], path: str, stdin: bytes = b"") ->
 def _read_all(files: list[str]) -> bytes:
     found = b""
     for file in files:
-        with suppress(OSError):
-            found += disk.read_bytes(file)
+        if os.access(file, os.R_OK):
+            with suppress(OSError):
+                found += disk.read_bytes(file)
     return found
 
 

@@ -42,15 +42,33 @@ def read(path: str, found: os.stat_result | None = None) -> DiskFile | None:
     if stat.S_ISLNK(found.st_mode):
         data = os.fsencode(os.readlink(path))
     elif stat.S_ISREG(found.st_mode):
-        data = read_bytes(path)
+        data = read_bytes(path, found.st_size)
     else:
         return None
     return DiskFile(data, found.st_mode, (found.st_uid, found.st_gid))
 
 
-def read_bytes(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
+def read_bytes(path: str, expected_size: int = 1 << 16) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    try:
+        parts = []
+        while part := os.read(descriptor, max(expected_size, 1 << 12)):
+            parts.append(part)
+        return b"".join(parts)
+    finally:
+        os.close(descriptor)
+
+
+def read_part(path: str, offset: int, length: int) -> bytes:
+    """Of one of our own files. One that is gone gives no bytes."""
+    try:
+        if os.path.islink(path):
+            return os.fsencode(os.readlink(path))
+        with open(path, "rb") as file:
+            file.seek(offset)
+            return file.read(length)
+    except FileNotFoundError:
+        return b""
 
 
 def create(path: str, file: DiskFile, attributes_from: str | None = None) -> None:

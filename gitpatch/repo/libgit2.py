@@ -1,12 +1,15 @@
 """The back end that starts no process. It hands to `git` whatever libgit2 cannot do."""
 
 import os
+import stat
+import threading
 from collections.abc import Collection
 from typing import Literal
 
 import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag
 
+from gitpatch.repo import disk
 from gitpatch.repo.config import Config
 from gitpatch.repo.git import Git
 from gitpatch.repo.interface import Layout
@@ -15,6 +18,18 @@ from gitpatch.repo.plumbing import PlumbingRepository
 _FAILURES = (pygit2.GitError, KeyError, ValueError, OSError)
 # From here on, one git process is quicker than a call for each item.
 _BULK = 100
+_GIT_ONLY_CONFIG = ("extensions.", "includeif.hasconfig:", "core.sharedrepo", "core.worktree")
+_CONFIG_VARIABLES = (
+    "HOME",
+    "XDG_CONFIG_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
+)
+
+# A resident tool edits one repository again and again. libgit2 itself notices new config, refs
+# and packs, but a handle must stay with one thread.
+_last = threading.local()
 
 
 class Libgit2Repository(PlumbingRepository):
@@ -27,21 +42,18 @@ class Libgit2Repository(PlumbingRepository):
     def discover(cls, folder: str) -> "Libgit2Repository | None":
         """None leaves the answer to git, also where there is no repository."""
         try:
-            handle = pygit2.Repository(folder, RepositoryOpenFlag.FROM_ENV)
+            layout, handle = _reopen(folder) or _open(folder)
             config = Config((entry.name, entry.value) for entry in handle.config)
-            git_dir = os.path.realpath(handle.path)
-            top = handle.workdir and os.path.realpath(handle.workdir)
-            common_dir = _common_dir(git_dir)
         except (*_FAILURES, TypeError):
             return None
         if (
-            not top
-            or f"{folder}{os.sep}".startswith(git_dir + os.sep)
-            or config.has_key_starting("extensions.", "includeif.hasconfig:", "core.sharedrepo")
+            layout.top is None
+            or f"{folder}{os.sep}".startswith(layout.git_dir + os.sep)
+            or config.has_key_starting(*_GIT_ONLY_CONFIG)
+            or config.flag("core.bare")
         ):
             return None
-        layout = Layout(top, git_dir, common_dir, os.path.join(git_dir, "index"), "sha1")
-        return cls(layout, Git(top), config, handle)
+        return cls(layout, Git(layout.top), config, handle)
 
     def read(self, object_id: str) -> bytes | None:
         try:
@@ -85,6 +97,28 @@ class Libgit2Repository(PlumbingRepository):
             return super().ignored([path for path in paths if self._handle.path_is_ignored(path)])
         except _FAILURES:
             return super().ignored(paths)
+
+
+def _open(folder: str) -> tuple[Layout, pygit2.Repository]:
+    handle = pygit2.Repository(folder, RepositoryOpenFlag.FROM_ENV)
+    git_dir = os.path.realpath(handle.path)
+    top = os.path.realpath(handle.workdir) if handle.workdir else None
+    layout = Layout(top, git_dir, _common_dir(git_dir), os.path.join(git_dir, "index"), "sha1")
+    _last.opened = (_circumstances(folder), layout, handle) if top == folder else None
+    return layout, handle
+
+
+def _reopen(folder: str) -> tuple[Layout, pygit2.Repository] | None:
+    opened = getattr(_last, "opened", None)
+    return opened[1:] if opened and opened[0] == _circumstances(folder) else None
+
+
+def _circumstances(folder: str) -> tuple[object, ...]:
+    """What must stay the same for the top of a worktree to mean the same repository."""
+    found = disk.status(os.path.join(folder, ".git"))
+    pointer_time = found and not stat.S_ISDIR(found.st_mode) and found.st_mtime_ns
+    variables = map(os.environ.get, _CONFIG_VARIABLES)
+    return os.getpid(), folder, found and found.st_ino, pointer_time, *variables
 
 
 def _common_dir(git_dir: str) -> str:

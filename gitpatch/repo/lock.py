@@ -62,9 +62,9 @@ def waiting(timeout: float) -> Iterator[None]:
 
 
 def _is_lent(path: str) -> bool:
-    token = os.environ.get(_LENT)
-    with suppress(FileNotFoundError):
-        return bool(token) and str(token).encode() in disk.read_bytes(path)
+    if token := os.environ.get(_LENT):
+        with suppress(FileNotFoundError):
+            return token.encode() in disk.read_bytes(path)
     return False
 
 

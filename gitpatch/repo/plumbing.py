@@ -66,11 +66,13 @@ class PlumbingRepository(Repository):
             return set()
         # The `./` keeps a leading colon from being read as pathspec magic.
         stdin = nul_joined("./" + path for path in paths)
-        found = self.git.attempt("check-ignore", "-z", "--stdin", stdin=stdin)
+        # With the index, git would compare each path with every entry.
+        found = self.git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=stdin)
         if found.status > 1:
             # Git will not judge a path beyond a symlink. Keeping nothing is the safe answer.
             return set(paths)
-        return {path.removeprefix("./") for path in nul_split(found.output)}
+        matched = {path.removeprefix("./") for path in nul_split(found.output)}
+        return matched and matched - set(nul_split(self.git.run("ls-files", "-z")))
 
     def close(self) -> None:
         if self._reader is not None:

@@ -42,9 +42,6 @@ class StoredSource(ABC):
     def obstacles(self, path: str) -> Iterable[tuple[str, int]]:
         return [(parent, entry.mode) for parent in parents(path) if (entry := self.entry(parent))]
 
-    def find_blob(self, abbreviation: str) -> bytes | None:
-        return self.repository.find_blob(abbreviation)
-
 
 class IndexSource(StoredSource):
     def __init__(self, repository: Repository, index: Index) -> None:

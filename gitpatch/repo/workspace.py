@@ -56,7 +56,7 @@ class Workspace(NamedTuple):
         return self.config.number("applyTagged.lockTimeout", 30)
 
     def has_state(self, name: str) -> bool:
-        return os.path.lexists(os.path.join(self.state, name))
+        return os.access(f"{self.state}/{name}", os.F_OK)
 
     def require_repository(self) -> Repository:
         if self.repository is None:
@@ -73,7 +73,7 @@ class Workspace(NamedTuple):
 def open_workspace(folder: str | os.PathLike[str] = ".") -> Iterator[Workspace]:
     """Inside the block, failures of the operating system become typed errors."""
     with typed_failures():
-        here = os.path.realpath(folder)
+        here = os.getcwd() if folder == "." and os.name == "posix" else os.path.realpath(folder)
         repository = _open_repository(here)
         try:
             yield _workspace(here, repository)
@@ -84,7 +84,7 @@ def open_workspace(folder: str | os.PathLike[str] = ".") -> Iterator[Workspace]:
 
 def _open_repository(folder: str) -> Repository | None:
     choice = os.environ.get("GIT_APPLY_TAGGED_BACKEND")
-    if choice != "git" and not any(name in os.environ for name in _GIT_ONLY_VARIABLES):
+    if choice != "git" and not any(map(os.environ.get, _GIT_ONLY_VARIABLES)):
         from gitpatch.repo.libgit2 import Libgit2Repository
 
         if repository := Libgit2Repository.discover(folder):

@@ -26,7 +26,6 @@ class Worktree:
         self.on_disk: dict[str, DiskFile] = {}
         """Each file that was read, as it lay on disk."""
         self._top = os.path.join(workspace.place.top, "")
-        self._repository = repository
         self._config = workspace.config
         self._max_size = workspace.limits.file_size
         self._index = index or (Index(repository) if repository else None)
@@ -97,9 +96,6 @@ class Worktree:
                     yield from self.contents(inner)
                 else:
                     yield inner
-
-    def find_blob(self, abbreviation: str) -> bytes | None:
-        return self._repository.find_blob(abbreviation) if self._repository else None
 
     def is_taken(self, path: str) -> bool:
         """A sparse checkout tracks files that it keeps out of the worktree."""
