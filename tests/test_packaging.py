@@ -77,7 +77,8 @@ def test_zsh_completion(repo, typed, offered):
 @pytest.mark.parametrize("page", ["README.md", "docs/patch-format.md"])
 def test_the_examples_in_the_docs(repo, page):
     """A `console` block is a transcript: `$ ` starts a command, and the rest is what it prints."""
-    transcript = "".join(re.findall(r"(?ms)^```console\n(.*?)^```", (ROOT / page).read_text()))
+    blocks = re.findall(r"(?ms)^(`{3,4})console\n(.*?)^\1$", (ROOT / page).read_text())
+    transcript = "".join(block for _, block in blocks)
     steps = re.findall(r"(?m)^\$ (.*<<'EOF'\n(?:.*\n)*?EOF|.*)\n((?:(?!\$ ).*\n)*)", transcript)
     assert len(steps) >= 5
     for command, expected in steps:
