@@ -133,6 +133,7 @@ def test_a_new_file_is_not_cut_at_a_line_without_its_sign(repo):
         ("a\udce9\r\nb\r\n", "@@ replace {2} @@\n+B\n", "a\udce9\r\nB\r\n"),
         ("a\nb\n", "@@ prepend {2} @@\n+y\n@@ append {1} @@\n+x\n", "a\nx\ny\nb\n"),
         ("a\nb\nc\n", "@@\n-a\n+A\n b\n@@\n b\n-c\n+C\n", "A\nb\nC\n"),
+        ("a\nb\nc\n", "@@\n-a\n+A\n b\n@@\n a\n-b\n+B\n+B2\n c\n", "A\nB\nB2\nc\n"),
         ("x\r\ny\nx\n", "@@\n-x\n+X\n", "x\r\ny\nX\n"),
     ],
 )
@@ -271,8 +272,10 @@ def test_no_part_of_a_patch_is_dropped_as_prose(repo, patch):
         ("diff --git a/n b/n\nnew file mode 100644\nindex 0000000..1234567\n" + THREE_TO_3, ""),
         ("diff --git a/n b/n\nnew file mode 100644\n\n" + create("n") + THREE_TO_3, "new\n"),
         ("--- /dev/null\n+++ b/n\n@@ -0,0 +0,0 @@\n" + THREE_TO_3, ""),
+        ("--- /dev/null\n+++ b/n\n@@ -1,3 +1,3 @@\n+a\n\n+b\n" + THREE_TO_3, "a\n\nb\n"),
+        ("--- a/n\n+++ b/n\n@@ -1,0 +1 @@\n+a\n" + THREE_TO_3, "a\n"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_sloppy_but_clear(repo, patch, created):
     assert outcome(repo, FIVE, patch) == FIVE_WITH_3

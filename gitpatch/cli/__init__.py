@@ -6,6 +6,7 @@ import signal
 import sys
 from typing import NoReturn
 
+_INTERNAL_ERROR = 70
 _INTERRUPTED = "Interrupted. A patch is applied whole or not at all; `git status` shows which."
 
 
@@ -23,6 +24,10 @@ def main() -> NoReturn:
     except KeyboardInterrupt as interrupt:
         print(_INTERRUPTED, file=sys.stderr)
         status = 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
+    except Exception:
+        # A bug must not pass for a refusal, which is what Python's own status 1 means here.
+        sys.excepthook(*sys.exc_info())
+        status = _INTERNAL_ERROR
     # Everything is written and closed. Tearing down the interpreter would take a tenth of the run.
     sys.stderr.flush()
     os._exit(status)

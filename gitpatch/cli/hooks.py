@@ -7,6 +7,7 @@ import click
 
 from gitpatch.cli.terminal import Terminal, json_option, write_error
 from gitpatch.errors import GitPatchError, Notice
+from gitpatch.repo.transaction import recover
 from gitpatch.repo.workspace import Workspace, open_workspace
 from gitpatch.report.problems import warning_text
 from gitpatch.report.style import plain
@@ -30,6 +31,7 @@ def install(trailers: bool | None, as_json: bool) -> None:
     from gitpatch.report.setup import installed_json, installed_text
 
     with open_workspace() as workspace:
+        Terminal(workspace).warn(recover(workspace))
         done = install_hooks(workspace, _program(), trailers)
         Terminal(workspace, as_json).report(
             lambda: installed_json(done), lambda: installed_text(done)
@@ -43,6 +45,7 @@ def uninstall(as_json: bool) -> None:
     from gitpatch.ops.install import uninstall as uninstall_hooks
 
     with open_workspace() as workspace:
+        Terminal(workspace).warn(recover(workspace))
         uninstall_hooks(workspace)
         done = "The hooks are removed. The journal and the notes stay."
         Terminal(workspace, as_json).report(dict, lambda: [done])

@@ -92,6 +92,7 @@ def sync(remote: str | None, fetch_only: bool, as_json: bool) -> None:
     from gitpatch.ops.sync import sync as sync_notes
 
     with open_workspace() as workspace:
+        Terminal(workspace).warn(recover(workspace))
         done = sync_notes(workspace.require_repository(), remote, fetch_only)
         actions = ["fetched"] * done.fetched + ["pushed"] * done.pushed
         summary = f"Notes of {safe(done.remote)}: {' and '.join(actions) or 'nothing new'}."
@@ -110,6 +111,7 @@ def adopt(commit: str, revisions: tuple[str, ...], as_json: bool) -> None:
     from gitpatch.ops.rewrite import adopt as adopt_records
 
     with open_workspace() as workspace:
+        Terminal(workspace).warn(recover(workspace))
         done = adopt_records(workspace.require_repository(), commit, revisions)
         summary = f"Carried {count(done.records, 'record')} onto {done.commit[:12]}."
         Terminal(workspace, as_json).report(done._asdict, lambda: [summary])

@@ -1,6 +1,7 @@
 """Every check on the text hunks of one section, and the bytes that they produce."""
 
 import re
+from bisect import bisect_left
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -67,14 +68,15 @@ class _Section:
                 (misfit.problem for misfit in self.misfits), key=lambda p: p.hunk or 0
             )
             raise RefusedError(*problems)
-        splices = [splice for _, own in changes for splice in own]
+        splices = sorted((s for _, own in changes for s in own), key=lambda s: (s.start, s.end))
+        landings = _landings([placement for placement, _ in changes], splices)
         adapted = [placement for placement, _ in changes if not placement.exact]
         if any(placement.start == 0 for placement in adapted):
             splices = keep_bom_first(lines, splices)
         splices = finish(lines, splices, [p.hunk for p in adapted if p.end == len(lines)])
         data = post_image(lines, splices)
         check_size(len(data), self.policy.limits.file_size, self.section.path)
-        return Content(data, lines, splices, _landings(changes), self.placer.warnings)
+        return Content(data, lines, splices, landings, self.placer.warnings)
 
     def _place_all(self) -> list[Placement]:
         placements = []
@@ -152,7 +154,6 @@ class _Section:
                     self.placer.refusals.applied(placement.number, hunk, placement.start)
                 )
         self._check_overlaps(changes)
-        changes.sort(key=lambda change: (change[1][0].start, change[1][0].end))
         return changes
 
     def _check_proof(self, placement: Placement) -> None:
@@ -177,7 +178,7 @@ class _Section:
             )
 
     def _check_overlaps(self, changes: list[tuple[Placement, list[Splice]]]) -> None:
-        """Hunks may share context, but neither may change what the other quotes."""
+        """All hunks speak of the same old file, so only their changes can clash, not context."""
         reaching: list[tuple[Placement, list[Splice]]] = []
         for change in changes:
             reaching = [other for other in reaching if other[0].end >= change[0].start]
@@ -198,9 +199,8 @@ def _file_order(placement: Placement) -> tuple[int, int, int]:
 
 
 def _clash(first: tuple[Placement, list[Splice]], second: tuple[Placement, list[Splice]]) -> bool:
-    for (_, splices), (other, _) in (first, second), (second, first):
-        if any(splice.start < other.end and other.start < splice.end for splice in splices):
-            return True
+    if any(a.start < b.end and b.start < a.end for a in first[1] for b in second[1]):
+        return True
     if {first[0].hunk.form, second[0].hunk.form} == {Form.APPEND, Form.PREPEND}:
         return False
     # Two insertions at one place have no order, and may be one hunk sent twice.
@@ -215,11 +215,15 @@ def _growth_above(hunks: tuple[Hunk, ...]) -> list[int]:
     return [by_hunk[at] for at in range(len(hunks))]
 
 
-def _landings(changes: list[tuple[Placement, list[Splice]]]) -> list[Landing]:
+def _landings(placements: list[Placement], splices: list[Splice]) -> list[Landing]:
+    spans = [(splice.start, splice.end) for splice in splices]
+    growth = [*accumulate((len(new) - (end - start) for start, end, new, _ in splices), initial=0)]
     landings = []
-    growth = 0
-    for placement, splices in changes:
-        new_start = placement.start + growth
-        growth += sum(len(new) - (end - start) for start, end, new, _ in splices)
-        landings.append(Landing(placement.start, new_start, placement.end + growth))
+    for placement in placements:
+        start, end = placement.start, placement.end
+        # An insertion at one of its edges is the hunk's own only if the hunk is open there.
+        adds_above = start == end or (placement.hunk.quotes and placement.hunk.signs[0] == "+")
+        above = bisect_left(spans, (start, start if adds_above else start + 1))
+        within = bisect_left(spans, (end, end + 1))
+        landings.append(Landing(start, start + growth[above], end + growth[within]))
     return landings

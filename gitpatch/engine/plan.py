@@ -103,7 +103,8 @@ class Planner:
         if old is None and section.action is not Action.CREATE:
             if not _may_create(section):
                 raise self._missing(section)
-            section = section._replace(action=Action.CREATE, old=None)
+            hunks = (section.hunks[0]._replace(start=0),)
+            section = section._replace(action=Action.CREATE, old=None, hunks=hunks)
         step = take_step(section, old, self._source, self._find_version, self._policy)
         if step.action is Action.UNCOPY:
             self._uncopied.append((section, step))
@@ -205,7 +206,9 @@ def _may_create(section: Section) -> bool:
     hunk = section.hunks[0]
     return (
         hunk.form is Form.NUMBERED
-        and hunk.start == hunk.old_length == len(hunk.anchors) == 0
+        and hunk.start <= 1
+        and hunk.new_start in (0, None)
+        and hunk.old_length == len(hunk.anchors) == 0
         and (section.dialect is Dialect.PLAIN or section.blob_ids is None)
     )
 

@@ -6,13 +6,14 @@ from gitpatch.ops.batch import Input, read_batch, resolve_batch
 from gitpatch.ops.options import Options
 from gitpatch.ops.results import ApplyResult, FileResult
 from gitpatch.patch.model import Action, Section
+from gitpatch.repo.transaction import recover
 from gitpatch.repo.workspace import Workspace
 
 
 def count_changes(workspace: Workspace, inputs: Sequence[Input], options: Options) -> ApplyResult:
     batch = resolve_batch(read_batch(inputs, options, workspace), options, workspace)
     files = tuple(_count(section) for diff in batch.diffs for section in diff)
-    return ApplyResult(files, tuple(batch.warnings), written=False)
+    return ApplyResult(files, (*recover(workspace), *batch.warnings), written=False)
 
 
 def _count(section: Section) -> FileResult:

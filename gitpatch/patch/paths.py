@@ -11,6 +11,7 @@ from gitpatch.patch.model import Action, Dialect, Diff, Section
 
 # NTFS ignores trailing dots and spaces, has short names and streams, and splits at `\`.
 _DOT_GIT = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.IGNORECASE)
+_IN_NO_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 _IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
@@ -32,7 +33,7 @@ class Place(NamedTuple):
             path = posixpath.normpath(name if from_top else posixpath.join(self.prefix, name))
         if path == ".." or path.startswith(("../", "/")):
             reason = "lies outside the worktree"
-        elif "\0" in path or (os.sep != "/" and (os.sep in path or ":" in path)):
+        elif _IN_NO_NAME.search(path) or (os.sep != "/" and (os.sep in path or ":" in path)):
             reason = "is not a valid file name"
         elif _DOT_GIT.search(path if path.isascii() else _IGNORED_BY_HFS.sub("", path)) or any(
             f"{path}/".casefold().startswith(f"{folder}/".casefold()) for folder in self.reserved
@@ -48,7 +49,7 @@ class Place(NamedTuple):
     def _inside(self, name: str) -> str | None:
         """An absolute name from the top. Symlinks may lead to the top, but no further."""
         parts = os.path.normpath(name).split(os.sep)
-        if "\0" not in name:
+        if not _IN_NO_NAME.search(name):
             for length in range(1, min(len(parts), 128) + 1):
                 if os.path.realpath(os.sep.join(parts[:length]) or os.sep) == self.top:
                     return "/".join(parts[length:]) or "."

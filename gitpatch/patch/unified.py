@@ -147,6 +147,8 @@ class _Reader:
                 only_adds = bool(header.operation) or self.section.action is Action.CREATE
                 end = hunk_body.uncounted_end(cursor, only_adds)
             signs, texts = hunk_body.read_body(cursor, end, line.endswith(b"\r\n"))
+            if self.section.action is Action.CREATE and "-" not in signs:
+                header, signs = _as_new_file(header, signs, cursor.lines[header_at + 1 : end])
             if not fits:
                 self._check_extent(header, signs, header_at)
             if signs or header.counts != (0, 0) or self.section.action is not Action.CREATE:
@@ -205,6 +207,14 @@ class _Reader:
         if self.sections:
             self.diffs.append(tuple(self.sections))
             self.sections = []
+
+
+def _as_new_file(header: Header, signs: str, body: list[bytes]) -> tuple[Header, str]:
+    """A new file has no old lines. If the count includes its empty lines, they are added too."""
+    counted = header.counts is not None and header.counts[1] == len(signs)
+    if counted and not any(line.startswith(b" ") for line in body):
+        signs = "+" * len(signs)
+    return header._replace(starts=header.starts and (0, 1)), signs
 
 
 def _check_fits_section(section: Section, header: Header, hunk: Hunk) -> None:

@@ -37,11 +37,9 @@ class Notes:
         found = []
         tree, rest = self._root, commit
         while tree:
-            note = self._trees.child(tree, rest)
-            if note and note.mode != FOLDER:
-                found.append(self._repository.require(note.id))
-            folder = self._trees.child(tree, rest[:2])
-            tree, rest = folder.id if folder and folder.mode == FOLDER else None, rest[2:]
+            if note := self._trees.peek(tree, rest, REGULAR):
+                found.append(self._repository.require(note))
+            tree, rest = self._trees.peek(tree, rest[:2], FOLDER), rest[2:]
         return b"\n".join(found) if found else None
 
     def blobs(self) -> Iterator[tuple[str, str]]:

@@ -127,7 +127,7 @@ def last_head_move(repository: Repository, head: str) -> tuple[str, str | None]:
     commit, _, reason = moves[0].partition(" ")
     if commit != head:
         return "", None
-    return reason.partition(":")[0], moves[1].partition(" ")[0] or None
+    return reason.partition(": ")[0], moves[1].partition(" ")[0] or None
 
 
 def _deltas(repository: Repository, *query: str) -> list[Delta]:

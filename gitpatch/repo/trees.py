@@ -21,6 +21,7 @@ class Trees:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._record = _RECORD[repository.layout.algorithm]
+        self._raw: dict[str, bytes] = {}
         self._cache: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
 
     def of_commit(self, commit: str | None) -> str | None:
@@ -29,6 +30,15 @@ class Trees:
     def child(self, tree: str, name: str) -> Entry | None:
         found = self._records(tree).get(os.fsencode(name))
         return found and _entry(*found)
+
+    def peek(self, tree: str, name: str, mode: int) -> str | None:
+        """The id of one child, without parsing the tree. Only for names made of hex digits."""
+        if tree not in self._raw:
+            self._raw[tree] = self._repository.require(tree)
+        raw = self._raw[tree]
+        at = raw.find(b"%o %s\0" % (mode, name.encode()))
+        found = self._record.match(raw, at) if at >= 0 else None
+        return found[3].hex() if found else None
 
     def children(self, tree: str | None) -> dict[str, Entry]:
         records = self._records(tree) if tree else {}
