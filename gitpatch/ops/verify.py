@@ -9,6 +9,7 @@ from gitpatch.errors import Notice, Problem
 from gitpatch.ops.options import compile_pattern
 from gitpatch.patch.model import PATCH_SUFFIXES
 from gitpatch.records.audit import Audit, Finding
+from gitpatch.records.coverage import coverage
 from gitpatch.records.digested import Digested
 from gitpatch.records.notes import Notes
 from gitpatch.records.record import Note, Record, read_note
@@ -102,10 +103,10 @@ class Verification:
                 history.tree_deltas(repository, automatic, commit.tree),
             )
         records, problems = self._records(commit)
-        coverage = 0.0 if deltas else 100.0
+        share = 0.0 if deltas else 100.0
         if records and deltas:
             audit = Audit(records, old, new, deltas, self._digested)
-            coverage = audit.coverage(is_merge)
+            share = coverage(audit, is_merge)
             # A merge's records cite conflict markers, which no parent holds.
             problems += [] if is_merge else _disagreements(records, audit.findings)
         if any(delta.new_path.endswith(PATCH_SUFFIXES) for delta in deltas):
@@ -116,8 +117,8 @@ class Verification:
             _STATUSES[problems[0].code] if problems else "verified" if records else "unrecorded"
         )
         if deltas and not problems:
-            problems = self._unmet_demands(commit, records, coverage)
-        return CommitReport(commit.id, commit.subject, status, coverage, problems, records)
+            problems = self._unmet_demands(commit, records, share)
+        return CommitReport(commit.id, commit.subject, status, share, problems, records)
 
     def _records(self, commit: Commit) -> tuple[list[Record], list[Problem]]:
         text = self._notes.read(commit.id)
@@ -152,14 +153,10 @@ class Verification:
                     lines.setdefault(found[1], []).append(line)
         return lines
 
-    def _unmet_demands(
-        self, commit: Commit, records: list[Record], coverage: float
-    ) -> list[Problem]:
+    def _unmet_demands(self, commit: Commit, records: list[Record], share: float) -> list[Problem]:
         demands = self._demands
-        if records and coverage < demands.min_coverage:
-            message = (
-                f"records cover {coverage:g}% of it, and {demands.min_coverage:g}% is required"
-            )
+        if records and share < demands.min_coverage:
+            message = f"records cover {share:g}% of it, and {demands.min_coverage:g}% is required"
             hint = "make its changes through git apply-tagged, and commit other edits apart"
             return [Problem("coverage", message, hint)]
         people = [commit.author, commit.committer, *_CO_AUTHOR.findall(commit.message)]

@@ -50,6 +50,10 @@ class Replay(NamedTuple):
     rivalries: int = 0
     """How often a record had to overwrite what an earlier one wrote."""
 
+    @property
+    def unexplained(self) -> int:
+        return self.added.total() + self.removed.total() + self.rivalries
+
 
 class _Placed(NamedTuple):
     change: Change

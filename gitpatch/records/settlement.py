@@ -127,6 +127,8 @@ def _divide(
     outside = sorted(set(range(len(record.changes))) - set(inside))
     numbers = {at: number for number, at in enumerate(inside)}
     own = {at for at in inside if finding.verdicts[at].fate is not Fate.LANDED} - overwriting
+    if not record.changes and not record.binary:
+        own = set()
     committed = finding.marked(record, {numbers[at] for at in own})._replace(
         changes=[record.changes[at] for at in inside if record.changes],
         result=None if outside else record.result,
