@@ -28,8 +28,6 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
     "integer": int,
     "array": list,
 }
-# Refusals name the command's flags. A model has the tool's arguments instead.
-_FLAGS_AS_ARGUMENTS = {"pass --relocate": "set relocate to true (--relocate)"}
 
 _Handler = Callable[[Workspace, dict[str, Any], Options], list[str]]
 
@@ -55,7 +53,8 @@ class Tool:
             with open_workspace() as workspace:
                 lines = _HANDLERS[self._spec.name](workspace, given, self._options)
         except GitPatchError as error:
-            lines = error_text(error, closing=NOTHING_WRITTEN)
+            codes = ", ".join(dict.fromkeys(problem.code for problem in error.problems))
+            lines = error_text(error, closing=f"Failed: {codes}. {NOTHING_WRITTEN}")
             return ToolResult("\n".join(map(_for_a_model, lines)), True)
         return ToolResult("\n".join(lines), False)
 
@@ -93,9 +92,9 @@ def _checked(arguments: object, spec: ToolSpec) -> dict[str, Any]:
 
 
 def _for_a_model(line: str) -> str:
+    """Refusals name the command's flag, and a model has the tool's argument instead."""
     if line.startswith("hint:"):
-        for flag, argument in _FLAGS_AS_ARGUMENTS.items():
-            line = line.replace(flag, argument)
+        return line.replace("pass --relocate", "set relocate to true (--relocate)")
     return line
 
 

@@ -168,11 +168,12 @@ class Transaction:
                     self._replace(number, path, old, new)
                 elif new:
                     disk.move_to_free_name(self._staged(number), top + path)
+            path = self._workspace.state
+            self._write_state(work.state_files)
         except (FileExistsError, FileNotFoundError):
             raise _changed_meanwhile(path) from None
         except OSError as error:
             raise io_failure(error, path or None) from error
-        self._write_state(work.state_files)
         self._conclude(work)
 
     def _replace(self, number: int, path: str, old: DiskFile, new: DiskFile | None) -> None:
