@@ -47,6 +47,8 @@ def write(descriptor, data):
     return real_write(descriptor, data)
 
 
+# A background job inherits an ignored SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.write = write
 sys.addaudithook(on_event)
 main()
