@@ -54,9 +54,8 @@ class _Section:
         self.placer = Placer(section, file, self.text, find_version, policy)
         self.misfit = self.placer.refusals.misfit
         self.misfits: list[Misfit] = []
-        old_id, new_id = section.blob_ids or ("", "")
-        self.was_read = file.is_named(section.base or "") or file.is_named(old_id)
-        self.is_result = not self.was_read and file.is_named(new_id)
+        self.was_read = file.is_named(section.base or "") or file.is_named(section.old_id)
+        self.is_result = not self.was_read and file.is_named(section.new_id)
 
     def apply(self) -> Content:
         from gitpatch.engine.scratch import post_image

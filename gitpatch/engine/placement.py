@@ -70,7 +70,7 @@ class Placer:
     def _earlier(self) -> _Version | None:
         """The base, or else the blob on the `index` line, if the repository holds it."""
         section = self._section
-        name = section.base or (section.blob_ids[0] if section.blob_ids else "")
+        name = section.base or section.old_id
         if not name or self._file.is_named(name):
             return None
         data = self._find_version(name)

@@ -130,7 +130,7 @@ class Planner:
         if before and section.action in _MOVES:
             # In one git diff, a copy or a rename reads the file as it was before the diff.
             # Diffs that were joined with `cat` show by their ids that they are not one.
-            named = section.base or (section.blob_ids[0] if section.blob_ids else "")
+            named = section.base or section.old_id
             sequel = current and current.is_named(named) and not before.is_named(named)
             if path in self._taken_over or (section.action is Action.COPY and not sequel):
                 return before

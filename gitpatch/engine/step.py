@@ -88,7 +88,7 @@ def take_step(
 def _wipes(section: Section, old: File, data: bytes, policy: Policy) -> bool:
     if data or not old.data or section.binary or policy.keep_empty:
         return False
-    return not (section.blob_ids and is_empty_blob(section.blob_ids[1]))
+    return not is_empty_blob(section.new_id)
 
 
 def _check_kind(section: Section, old: File) -> None:
@@ -101,16 +101,17 @@ def _check_kind(section: Section, old: File) -> None:
 
 def _patch_binary(section: Section, old: File | None, source: Source, policy: Policy) -> bytes:
     """A binary hunk quotes nothing, so the `index` line is its only proof."""
-    old_id, new_id = section.blob_ids or ("", "")
-    if old and not old.is_named(old_id):
-        if old.is_named(new_id):
+    if old and not old.is_named(section.old_id):
+        if old.is_named(section.new_id):
             raise _refusal(section, old, "already-applied", "is the patch's result already")
         message = "is not the version that the binary patch was made from"
         raise _refusal(section, old, "stale-base", message)
     data = apply_binary(
         old.data if old else b"", section.binary[0], policy.limits.file_size, section.path
     )
-    if section.binary[0].is_delta and not blob_id(data, source.algorithm).startswith(new_id):
+    if section.binary[0].is_delta and not blob_id(data, source.algorithm).startswith(
+        section.new_id
+    ):
         raise damaged(section.path)
     return data
 
@@ -122,12 +123,7 @@ def _check_without_hunks(
     deletes = section.action is Action.DELETE
     if base and not old.is_named(base) and (deletes or find_version(base) is None):
         raise _refusal(section, old, "stale-base", f"has changed since version {base}")
-    if (
-        not deletes
-        or not old.data
-        or base
-        or old.is_named(section.blob_ids[0] if section.blob_ids else "")
-    ):
+    if not deletes or not old.data or base or old.is_named(section.old_id):
         return
     if section.dialect is Dialect.GIT:
         raise _refusal(section, old, "context-mismatch", "has lines that the deletion lacks")

@@ -51,7 +51,6 @@ class Verification:
         self._demands = demands
         self._authors = [compile_pattern(p, "--require-author") for p in demands.require_author]
         self._notes = Notes.current(self._repository)
-        self._trees: dict[str | None, str] = {}
         self._digested = Digested(self._repository)
         self._is_shallow = history.is_shallow(self._repository)
         self.commits = self._select(revisions)
@@ -66,15 +65,18 @@ class Verification:
         for at in range(0, len(self.commits), _COMMITS_AT_ONCE):
             ids = self.commits[at : at + _COMMITS_AT_ONCE]
             commits = [history.read_commit(self._repository, commit) for commit in ids]
-            self._trees = {commit.id: commit.tree for commit in commits}
+            trees = {commit.id: commit.tree for commit in commits}
             whole = [commit for commit in commits if self._has_parents(commit)]
             deltas = history.commit_deltas(self._repository, whole)
             for commit in commits:
-                yield (
-                    self._verify(commit, deltas[commit.id])
-                    if commit.id in deltas
-                    else _shallow(commit)
-                )
+                if commit.id not in deltas:
+                    yield _shallow(commit)
+                    continue
+                if tree := trees.get(commit.first_parent or ""):
+                    parent = TreeSource(self._repository, tree)
+                else:
+                    parent = TreeSource.of_commit(self._repository, commit.first_parent)
+                yield self._verify(commit, parent, deltas[commit.id])
 
     def _select(self, revisions: Sequence[str]) -> list[str]:
         repository = self._repository
@@ -88,13 +90,8 @@ class Verification:
     def _has_parents(self, commit: Commit) -> bool:
         return not self._is_shallow or all(map(self._repository.read, commit.parents))
 
-    def _verify(self, commit: Commit, deltas: list[Delta]) -> CommitReport:
+    def _verify(self, commit: Commit, old: TreeSource, deltas: list[Delta]) -> CommitReport:
         repository = self._repository
-        parent = commit.first_parent
-        if parent in self._trees:
-            old = TreeSource(repository, self._trees[parent])
-        else:
-            old = TreeSource.of_commit(repository, parent)
         new = TreeSource(repository, commit.tree)
         is_merge = len(commit.parents) > 1
         if is_merge and (automatic := history.automatic_merge(repository, commit)):

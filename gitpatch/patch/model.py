@@ -125,6 +125,15 @@ class Section(NamedTuple):
     def path(self) -> str:
         return self.new or self.old or ""
 
+    @property
+    def old_id(self) -> str:
+        """From the `index` line. Without one it is "", which names no blob."""
+        return self.blob_ids[0] if self.blob_ids else ""
+
+    @property
+    def new_id(self) -> str:
+        return self.blob_ids[1] if self.blob_ids else ""
+
 
 Diff = tuple[Section, ...]
 """Sections written against one state of the tree, such as one mail of a series."""

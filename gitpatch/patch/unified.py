@@ -87,14 +87,17 @@ class _Reader:
         following = self.cursor.next_filled(self.cursor.at)
         # Models invent `index` lines, which then announce nothing if the patch goes on.
         goes_on = is_structure(self.cursor, following)
-        old_id, new_id = section.blob_ids or ("", "")
         if section.action is Action.CREATE:
-            return (labelled or bool(new_id)) and not is_empty_blob(new_id) and not goes_on
+            return (
+                (labelled or bool(section.new_id))
+                and not is_empty_blob(section.new_id)
+                and not goes_on
+            )
         if section.action is Action.MODIFY and section.old_mode == section.new_mode:
             return True
         if b"similarity index" in fields:
             return fields[b"similarity index"].strip() != b"100%" and (labelled or not goes_on)
-        return (labelled or old_id != new_id) and not goes_on
+        return (labelled or section.old_id != section.new_id) and not goes_on
 
     def _read_plain_header(self) -> None:
         self._start_section()
