@@ -1,6 +1,6 @@
 - id: apply-tagged
   name: reject stale patches
-  description: Reject a patch, or a staged patch file, whose cited lines have changed.
+  description: Reject a commit that overwrites someone's change, or adds a stale patch file.
   entry: git-apply-tagged hook pre-commit
   language: python
   stages: [pre-commit]
@@ -25,4 +25,14 @@
   language: python
   stages: [commit-msg]
   always_run: true
+  minimum_pre_commit_version: "3.2.0"
+
+- id: apply-tagged-rewrite
+  name: carry records through a rewrite
+  description: Write the notes of rebased commits. It needs post-rewrite in default_install_hook_types.
+  entry: git-apply-tagged hook post-rewrite
+  language: python
+  stages: [post-rewrite]
+  always_run: true
+  pass_filenames: false
   minimum_pre_commit_version: "3.2.0"

@@ -6,21 +6,20 @@ Importing this package loads neither click nor pygit2.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gitpatch.anchors import ref, tag, tag_all
-from gitpatch.errors import (
-    EnvironmentFailure,
-    GitPatchError,
-    InputError,
-    Notice,
-    Problem,
-    RefusedError,
-)
-
 if TYPE_CHECKING:
     from gitpatch.agent.specs import ToolSpec
     from gitpatch.agent.tools import Tool, ToolResult, new, new_with_filter
+    from gitpatch.anchors import ref, tag, tag_all
     from gitpatch.api import apply
-    from gitpatch.ops.results import ApplyResult, FileResult, HunkResult
+    from gitpatch.errors import (
+        EnvironmentFailure,
+        GitPatchError,
+        InputError,
+        Notice,
+        Problem,
+        RefusedError,
+    )
+    from gitpatch.ops.apply.results import ApplyResult, FileResult, HunkResult
 
 __version__ = "0.1.0"
 
@@ -46,15 +45,28 @@ __all__ = [
 ]
 
 _LAZY = {
+    "gitpatch.anchors": ("ref", "tag", "tag_all"),
+    "gitpatch.errors": (
+        "EnvironmentFailure",
+        "GitPatchError",
+        "InputError",
+        "Notice",
+        "Problem",
+        "RefusedError",
+    ),
     "gitpatch.agent.specs": ("ToolSpec",),
     "gitpatch.agent.tools": ("Tool", "ToolResult", "new", "new_with_filter"),
     "gitpatch.api": ("apply",),
-    "gitpatch.ops.results": ("ApplyResult", "FileResult", "HunkResult"),
+    "gitpatch.ops.apply.results": ("ApplyResult", "FileResult", "HunkResult"),
 }
 
 
 def __getattr__(name: str) -> Any:
     for module, names in _LAZY.items():
         if name in names:
-            return getattr(import_module(module), name)
+            return globals().setdefault(name, getattr(import_module(module), name))
     raise AttributeError(f"module 'gitpatch' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

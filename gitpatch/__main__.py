@@ -1,3 +1,5 @@
+"""Run the command as `python -m gitpatch`."""
+
 from gitpatch.cli import main
 
 main()

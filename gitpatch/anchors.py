@@ -68,6 +68,7 @@ def split_lines(data: bytes) -> list[bytes]:
 
 
 def without_ending(line: bytes) -> bytes:
+    """Return the line without its LF or CRLF."""
     return line[:-1].removesuffix(b"\r") if line.endswith(b"\n") else line
 
 
@@ -77,6 +78,7 @@ def to_text(data: bytes) -> str:
 
 
 def to_bytes(text: str | bytes) -> bytes:
+    """Encode text as UTF-8, restoring the bytes that `to_text` could not decode."""
     if not isinstance(text, str):
         return text
     try:

@@ -1,8 +1,11 @@
 """Typed failures. Each names the place, the cause and the remedy."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+
+Pattern = str | re.Pattern[str]
 
 _UNREADABLE = frozenset({"empty", "parse", "truncated", "too-large", "usage"})
 _ENVIRONMENT = frozenset({"io", "locked"})
@@ -90,6 +93,7 @@ def failure(
 
 
 def io_failure(error: OSError, path: str | None = None) -> GitPatchError:
+    """Turn an error of the operating system into ours. `path` names the file to blame."""
     name = path or error.filename
     return failure(
         "io",
@@ -112,3 +116,12 @@ def typed_failures() -> Iterator[None]:
         raise failure(
             "too-large", "the input does not fit in memory", "split it, or allow more memory"
         ) from None
+
+
+def compile_pattern(pattern: Pattern, source: str) -> re.Pattern[str]:
+    """Compile a user's regular expression. `source` names the option, for the error."""
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        hint = "write a regular expression as Python's `re` reads it"
+        raise failure("usage", f"{source} '{pattern}' is not valid: {error}", hint) from None

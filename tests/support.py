@@ -46,6 +46,55 @@ def delete(path, text):
     return f"--- a/{path}\n+++ /dev/null\n@@ -1 +0,0 @@\n-{text}\n"
 
 
+def outcome(repo, before, patch, **options):
+    """The new content of `f`, or the first error's code."""
+    repo.write({"f": before})
+    files = repo.files()
+    try:
+        gitpatch.apply(patch, repo.path, **options)
+    except gitpatch.GitPatchError as error:
+        assert repo.files() == files
+        return error.code
+    return repo.read("f")
+
+
+def upstream(repo, old, new, name="f"):
+    """Someone else's commit, on the branch `upstream`."""
+    repo.git("checkout", "-qb", "upstream")
+    repo.substitute(name, old, new)
+    repo.commit("theirs")
+    repo.git("checkout", "-q", "-")
+
+
+def rejection(repo, *args):
+    head = repo.git("rev-parse", "HEAD")
+    said = repo.run("git", "commit", "-qm", "x", *(args or ["-a"]), status=1).err
+    assert repo.git("rev-parse", "HEAD") == head
+    return said
+
+
+def use_pre_commit_framework(repo, more=""):
+    """The framework reads our manifest. Only `language` differs, so that nothing is downloaded."""
+    manifest = (ROOT / ".pre-commit-hooks.yaml").read_text().replace(": python", ": system")
+    source = Repo.init(repo.path.with_name("source"))
+    revision = source.commit_files({".pre-commit-hooks.yaml": manifest})
+    hooks = ", ".join(f"{{id: {name}}}" for name in re.findall(r"- id: (.*)", manifest))
+    config = (
+        "default_install_hook_types: [pre-commit, post-commit, commit-msg, post-rewrite]\n"
+        f"repos:\n{more}- repo: {source.path}\n  rev: {revision}\n  hooks: [{hooks}]\n"
+    )
+    repo.commit_files({".pre-commit-config.yaml": config})
+    repo.run("pre-commit", "install")
+
+
+def script(text):
+    return {"text": f"#!/bin/sh\n{text}\n", "mode": "755"}
+
+
+def needs_program(name):
+    return pytest.mark.skipif(not shutil.which(name), reason=f"needs {name}")
+
+
 class Run:
     def __init__(self, done):
         self.status = done.returncode
@@ -61,6 +110,9 @@ class Run:
 class Repo:
     """A folder, which need not be a repository."""
 
+    warm = None
+    """The server that runs the command, unless the test is marked `installed`."""
+
     def __init__(self, path):
         self.path = Path(path)
 
@@ -74,18 +126,14 @@ class Repo:
     def __truediv__(self, name):
         return Repo(self.path / name)
 
-    def run(self, *command, stdin=b"", status=0, env=None):
+    def run(self, *command, stdin=b"", status=0, env=None, through=None):
         """`status` is the exit status to insist on; None accepts any."""
-        done = Run(
-            subprocess.run(
-                [str(word) for word in command],
-                cwd=self.path,
-                input=as_bytes(stdin),
-                capture_output=True,
-                env=os.environ | (env or {}),
-                timeout=300,
-            )
-        )
+        words, environment = [str(word) for word in command], os.environ | (env or {})
+        if through:
+            done = Run(through.run(words, self.path, as_bytes(stdin), environment))
+        else:
+            options = {"cwd": self.path, "env": environment, "capture_output": True, "timeout": 300}
+            done = Run(subprocess.run(words, input=as_bytes(stdin), **options))
         assert "Traceback" not in done.err, done.err
         assert status in (None, done.status), f"exit {done.status}\n{done.out}{done.err}"
         return done
@@ -94,6 +142,8 @@ class Repo:
         return self.run("git", *args, **options).out.strip()
 
     def tool(self, *args, **options):
+        if self.warm:
+            return self.run(*args, through=self.warm, **options)
         return self.run("git", "apply-tagged", *args, **options)
 
     def on_terminal(self, *command, env=None):
@@ -210,18 +260,14 @@ class Repo:
         return Repo(target)
 
     def fresh_clone(self):
-        """Publish HEAD and the notes to a bare remote, and clone that as CI would."""
-        for name in "published.git", "ci":
-            shutil.rmtree(self.path.parent / name, ignore_errors=True)
-        remote = Repo.init(self.path.parent / "published.git", "--bare", self._object_format())
-        self.git("push", "-q", remote.path, "HEAD:refs/heads/main")
-        self.tool("sync", remote.path)
-        clone = remote.clone("ci")
-        clone.tool("sync", "--fetch-only")
+        """Return a new repository with only what a clone gets: HEAD's history, and the notes."""
+        shutil.rmtree(self.path.parent / "ci", ignore_errors=True)
+        clone = Repo.init(self.path.parent / "ci", "--bare", "--template=", self._object_format())
+        clone.git("fetch", "-q", self.path, "HEAD:refs/heads/main", "refs/notes/*:refs/notes/*")
         return clone
 
     def verify_published(self, *args):
         return self.fresh_clone().verify(*args)
 
     def _object_format(self):
-        return "--object-format=" + self.git("rev-parse", "--show-object-format")
+        return "--object-format=" + ("sha256" if "sha256" in self.read(".git/config") else "sha1")

@@ -1,6 +1,7 @@
 """The library and the MCP server."""
 
 import asyncio
+import itertools
 import json
 import os
 import re
@@ -75,7 +76,7 @@ def test_the_tool_never_raises_on_bad_input(arguments):
 def test_spec(repo, form, key):
     tools = [tool.get("function", tool) for tool in repo.tool("spec", "--format", form).json]
     assert tools[0][key] == gitpatch.new().spec().schema
-    assert len(tools) == 4
+    assert len(tools) == 5
 
 
 def with_server(repo, session, *options):
@@ -104,6 +105,7 @@ def cite(output, text):
     return base, re.search(rf"(\d+#\w+)\|{text}$", output, re.MULTILINE)[1]
 
 
+@pytest.mark.installed
 def test_the_servers_main_job(hooked, tmp_path):
     (tmp_path / "outside").write_text("secret\n")
     hooked.commit_files({"up": {"link": ".."}})
@@ -129,6 +131,7 @@ def test_the_servers_main_job(hooked, tmp_path):
     assert hooked.verify_published() == [("verified", 100)]
 
 
+@pytest.mark.installed
 def test_the_server_pages_long_files(repo):
     repo.write({"f": "caf\udce9\n" * 2500})
 
@@ -144,6 +147,7 @@ def test_the_server_pages_long_files(repo):
     with_server(repo, session)
 
 
+@pytest.mark.installed
 def test_the_examples_in_the_descriptions_work(repo):
     repo.commit_files({"app.py": "import os\nlimit = 100\n"})
 
@@ -167,3 +171,25 @@ def test_without_the_sdk_one_line_says_how_to_get_it(repo):
     code = "import sys; sys.modules['mcp'] = None; from gitpatch.cli import main; main()"
     (line,) = repo.run(sys.executable, "-c", code, "mcp", status=3).err.splitlines()
     assert "pip install" in line
+
+
+def test_a_resident_tool_sees_each_change_of_config_and_attributes(repo, monkeypatch):
+    tool, numbers = gitpatch.new(), itertools.count()
+    monkeypatch.chdir(repo.path)
+
+    def written():
+        repo.write({"d/f": None} if next(numbers) else {})
+        result = tool.run({"patch": create("d/f", "x")})
+        return "denied" if result.is_error else repo.read("d/f")
+
+    repo.git("config", "include.path", "../../included")
+    for name, text, effect in [
+        ("d/.gitattributes", "f eol=crlf", "x\r\n"),
+        (".git/info/attributes", "f eol=crlf", "x\r\n"),
+        ("../home/.config/git/attributes", "f eol=crlf", "x\r\n"),
+        ("../included", "[applyTagged]\nallow = ^a", "denied"),
+    ]:
+        assert [written(), written(), written()] == ["x\n"] * 3
+        repo.write({name: text})
+        assert written() == effect
+        repo.write({name: None, "d/f": ""})

@@ -21,16 +21,19 @@ def from_latin1(files):
 def test_case(repo, tmp_path, case):
     repo.commit_files(from_latin1(case["files"]))
     patch = case["patch"].encode("latin-1")
-    if "error" in case:
-        before = repo.snapshot()
-        done = (repo / case["cwd"]).tool("--json", *case["args"], stdin=patch, status=None)
+    before = repo.snapshot()
+    done = (repo / case["cwd"]).tool("--json", *case["args"], stdin=patch, status=None)
+    # A case with both keys allows either outcome.
+    if "want" in case and (done.status == 0 or "error" not in case):
+        assert done.status == 0, done.err
+        expected = Repo(tmp_path / "expected")
+        expected.write(from_latin1(case["files"]))
+        expected.write(from_latin1(case["want"]))
+        assert repo.files() == expected.files()
+        if "warning" in case:
+            assert case["warning"] in [warning["code"] for warning in done.json["warnings"]]
+    else:
         code = done.json["errors"][0]["code"]
         assert code in case["error"]
         assert done.status == (2 if code in ("empty", "parse", "truncated") else 1)
         assert repo.snapshot() == before
-    else:
-        expected = Repo(tmp_path / "expected")
-        expected.write(from_latin1(case["files"]))
-        expected.write(from_latin1(case["want"]))
-        (repo / case["cwd"]).apply(patch, *case["args"])
-        assert repo.files() == expected.files()

@@ -50,13 +50,14 @@ def test_show_bad_ranges(repo, text):
     assert "hint:" in repo.tool("show", "f", "-L", text, status=2).err
 
 
-def test_show_searches_tracked_files(repo, backend):
+def test_show_searches_the_files_that_are_not_ignored(repo, backend):
     repo.commit_files({"f": FIVE, "d/g": "three\n", "b": b"\0three", "other": "x\n"})
-    repo.write({"untracked": "three\n"})
+    repo.write({"untracked": "three\n", "ignored": "three\n", ".git/info/exclude": "ignored"})
     files = repo.tool("show", "--json", "-e", "^thr", "-C", "1").json["files"]
     assert {file["path"]: numbers("\n".join(file["lines"])) for file in files} == {
         "d/g": [1],
         "f": [2, 3, 4],
+        "untracked": [1],
     }
     assert numbers(repo.tool("show", "-e", "three", "d").out) == [1]
 
@@ -109,12 +110,14 @@ def test_bad_usage(repo):
     assert "applyTagged.strict" in repo.tool(stdin=create("n"), status=2).err
 
 
+@pytest.mark.installed
 def test_version_and_help(repo):
     assert repo.tool("--version").out == f"git apply-tagged {gitpatch.__version__}\n"
     assert "Commands:" in repo.on_terminal(*COMMAND)
     assert "pipe one in" in repo.on_terminal(*COMMAND, "--index")
 
 
+@pytest.mark.installed
 def test_colour_and_pager(repo):
     repo.write({"f": FIVE})
     show = (*COMMAND, "show", "f")
@@ -128,6 +131,7 @@ def test_colour_and_pager(repo):
     assert "\x1b[36m" in repo.run(*show).out
 
 
+@pytest.mark.installed
 def test_a_closed_pipe_is_quiet(repo):
     repo.write({"f": "x\n" * 100_000})
     done = repo.run("sh", "-c", "git apply-tagged show f | head -n 1")
@@ -166,6 +170,7 @@ def binary_creation(kind, declared, data):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+@pytest.mark.installed
 def test_limits_hold_under_a_memory_cap(repo):
     def code(feed, stdin=""):
         command = f"ulimit -v 600000; {feed} git apply-tagged --json"

@@ -6,9 +6,8 @@ import quopri
 import textwrap
 
 import pytest
-from support import FIVE, FIVE_WITH_3, THREE_TO_3, create
+from support import FIVE, FIVE_WITH_3, THREE_TO_3, create, outcome
 
-import gitpatch
 from gitpatch import ref
 
 HEADER = "--- a/f\n+++ b/f\n"
@@ -16,18 +15,6 @@ MAIL = "From: a@example.com\nSubject: x\nContent-Transfer-Encoding: {}\n\n"
 ENVELOPE = "*** Begin Patch\n*** Update File: f\n{}*** End Patch\n"
 THREE = ref("three", 3)
 EDITS = json.dumps({"path": "f", "edits": [{"op": "replace", "pos": THREE, "lines": ["3"]}]})
-
-
-def outcome(repo, before, patch, **options):
-    """The new content of `f`, or the first error's code."""
-    repo.write({"f": before})
-    files = repo.files()
-    try:
-        gitpatch.apply(patch, repo.path, **options)
-    except gitpatch.GitPatchError as error:
-        assert repo.files() == files
-        return error.code
-    return repo.read("f")
 
 
 WRAPPINGS = {

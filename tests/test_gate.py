@@ -4,27 +4,13 @@ import json
 import time
 
 import pytest
-from support import create, delete, modify
+from support import create, delete, modify, rejection, upstream
+from xxhash import xxh64_hexdigest
 
-from gitpatch.records import journal
+from gitpatch.journal import store as journal
 
 VERIFIED = [("verified", 100)]
 UNRECORDED = [("unrecorded", 0)]
-
-
-def upstream(repo, old, new, name="f"):
-    """Someone else's commit, on the branch `upstream`."""
-    repo.git("checkout", "-qb", "upstream")
-    repo.substitute(name, old, new)
-    repo.commit("theirs")
-    repo.git("checkout", "-q", "-")
-
-
-def rejection(repo, *args):
-    head = repo.git("rev-parse", "HEAD")
-    said = repo.run("git", "commit", "-qm", "x", *(args or ["-a"]), status=1).err
-    assert repo.git("rev-parse", "HEAD") == head
-    return said
 
 
 def test_the_note_lists_the_anchors_and_no_source_text(hooked):
@@ -33,8 +19,8 @@ def test_the_note_lists_the_anchors_and_no_source_text(hooked):
     hooked.apply(hooked.edit("f", 5, "secret", base=True) + hunks, "--agent", "bot")
     hooked.commit()
     (record,) = hooked.note()
-    assert (record["v"], record["path"], record["agent"]) == (1, "f", "bot")
-    assert [anchor for change in record["changes"] for anchor in change["anchors"]] == anchors
+    assert (record["v"], record["path"], record["agent"]) == (2, "f", "bot")
+    assert (record["source"], record["anchors"]) == ("patch", anchors)
     assert "secret" not in json.dumps(record)
     assert hooked.verify_published() == VERIFIED
     assert hooked.pending() == []
@@ -69,18 +55,18 @@ def test_a_bypassed_gate_marks_the_record(hooked):
     hooked.patch_line(10, "ours")
     hooked.git("reset", "-q", "upstream")
     hooked.commit("anyway", "--no-verify")
-    assert hooked.note()[0]["stale"] == [0]
+    assert hooked.note()[0]["stale"] == [xxh64_hexdigest(b"theirs\n")]
     assert hooked.verify_published()[0][0] == "stale"
 
 
-def test_forget_is_the_way_out(hooked):
+def test_a_forgotten_patch_counts_as_made_by_hand(hooked):
     upstream(hooked, "line 10", "theirs")
     hooked.patch_line(10, "ours")
     hooked.apply(create("d/n"))
     hooked.git("reset", "-q", "upstream")
     hooked.tool("forget", "f")
     hooked.commit()
-    assert [record["path"] for record in hooked.note()] == ["d/n"]
+    assert [(r["path"], r["source"]) for r in hooked.note()] == [("d/n", "patch"), ("f", "other")]
 
 
 @pytest.mark.parametrize("resolution", ["--theirs", "--ours", "by hand", "patch again"])
@@ -151,14 +137,14 @@ def test_a_patch_on_uncommitted_edits(hooked):
     hooked.patch_line(5, "five")
     hooked.patch_line(15, "fifteen")
     hooked.commit()
-    assert hooked.verify_published() == [("verified", 60)]
+    assert hooked.verify_published() == [("verified", 75)]
 
 
 def test_a_patch_on_a_file_that_no_commit_holds(hooked):
     hooked.write({"n": "a\nb\nc\n"})
     hooked.patch_line(2, "B", name="n")
     hooked.commit()
-    assert hooked.verify_published() == [("verified", 25)]
+    assert hooked.verify_published() == [("verified", 33.3)]
 
 
 @pytest.mark.parametrize(("op", "coverage"), [("replace", 66.6), ("append", 50)])
@@ -175,7 +161,7 @@ def test_partial_staging(hooked):
     hooked.patch_line(2, "2")
     hooked.git("apply", "--cached", "--unidiff-zero", stdin=modify("f", "line 2", "two", 2))
     hooked.git("commit", "-qm", "first hunk of the first patch")
-    assert [len(record["changes"]) for record in hooked.note()] == [1]
+    assert [(record["old_lines"], record["new_lines"]) for record in hooked.note()] == [("2", "2")]
     assert [patch["stale"] for patch in hooked.pending()] == [False, False]
     hooked.git("commit", "-qam", "the rest")
     assert hooked.verify_published(f"{start}..") == VERIFIED * 2
@@ -220,7 +206,7 @@ def test_only_the_attempt_that_was_kept_is_recorded(hooked, second, coverage):
         hooked.substitute("f", "line 1\n", "by hand\n")
     hooked.patch_line(10, second)
     hooked.commit()
-    assert len(hooked.note()) == 1
+    assert [record["source"] for record in hooked.note()].count("patch") == 1
     assert hooked.verify_published() == [("verified", coverage)]
 
 
@@ -257,7 +243,7 @@ def test_a_merge_only_warns(hooked):
     hooked.git("reset", "-q", "upstream")
     hooked.git("merge", "--no-commit", "side")
     assert "warning: f: a patch" in hooked.run("git", "commit", "-qam", "merge").err
-    assert hooked.verify_published()[0][0] == "verified"
+    assert hooked.verify_published()[0][0] == "stale"
 
 
 def test_entries_expire_after_30_days(hooked):
@@ -274,11 +260,11 @@ def test_entries_expire_after_30_days(hooked):
 
 
 def test_an_entry_from_a_later_version_is_kept(hooked):
-    hooked.write({".git/apply-tagged/journal/0.json": '{"v": 2}'})
+    hooked.write({".git/apply-tagged/journal/0.json": '{"v": 99}'})
     hooked.patch_line(10, "ours")
     assert "later version" in hooked.run("git", "commit", "-qam", "x").err
     assert hooked.verify() == VERIFIED
-    assert hooked.read(".git/apply-tagged/journal/0.json") == '{"v": 2}'
+    assert hooked.read(".git/apply-tagged/journal/0.json") == '{"v": 99}'
 
 
 def test_a_failing_post_commit_harms_neither_commit_nor_record(hooked):

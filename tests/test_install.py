@@ -2,15 +2,11 @@ import os
 import shutil
 
 import pytest
-from support import ROOT, Repo, create, needs_git
+from support import Repo, create, needs_git, script, use_pre_commit_framework
 
 pytestmark = pytest.mark.git_version
 
 VERIFIED = [("verified", 100)]
-
-
-def script(text):
-    return {"text": f"#!/bin/sh\n{text}\n", "mode": "755"}
 
 
 def setup_of(repo):
@@ -23,6 +19,7 @@ def commit_a_patch(repo, **options):
     return repo.verify()
 
 
+@pytest.mark.installed
 def test_install_is_idempotent_and_uninstall_restores(repo):
     repo.write({".git/hooks/pre-commit": script("exit 0")})
     repo.git("config", "notes.rewriteRef", "refs/notes/commits")
@@ -54,6 +51,7 @@ def test_foreign_hooks_keep_their_name_input_and_verdict(repo):
     repo.git("commit", "-q", "--amend", "-m", "z", status=1)
 
 
+@pytest.mark.installed
 def test_hooks_work_without_the_command_on_path_and_after_a_move(repo):
     repo.tool("install")
     moved = Repo(repo.path.rename(repo.path.with_name("moved it's here")))
@@ -61,6 +59,7 @@ def test_hooks_work_without_the_command_on_path_and_after_a_move(repo):
     assert commit_a_patch(moved, env={"PATH": bare_path}) == VERIFIED
 
 
+@pytest.mark.installed
 def test_idle_hooks_start_no_python(hooked):
     hooked.tool("install", "--trailers")
     hooked.apply(create("n"), "-m", "recorded")
@@ -109,22 +108,37 @@ def test_an_apply_mentions_install_once(repo):
     assert said == [True, False]
 
 
-def test_the_pre_commit_framework(repo, tmp_path):
-    """The framework reads our manifest. Only `language` differs, so that nothing is downloaded."""
-    manifest = (ROOT / ".pre-commit-hooks.yaml").read_text().replace(": python", ": system")
-    source = Repo.init(tmp_path / "source")
-    revision = source.commit_files({".pre-commit-hooks.yaml": manifest})
-    config = (
-        "default_install_hook_types: [pre-commit, post-commit, commit-msg]\n"
-        f"repos:\n- repo: {source.path}\n  rev: {revision}\n"
-        "  hooks: [{id: apply-tagged}, {id: apply-tagged-record}, {id: apply-tagged-trailers}]\n"
-    )
-    repo.commit_files({".pre-commit-config.yaml": config, "f": "a\nb\n"})
+def test_the_pre_commit_framework(repo):
+    repo.commit_files({"f": "a\nb\n"})
+    use_pre_commit_framework(repo)
     theirs = repo.commit_files({"f": "theirs\nb\n"})
     repo.git("reset", "-q", "--hard", "HEAD~")
-    repo.run("pre-commit", "install")
     repo.patch_line(1, "ours")
     assert commit_a_patch(repo) == VERIFIED
     assert "Apply-Tagged:" in repo.git("log", "-1")
     repo.git("reset", "-q", theirs)
     assert "forget f" in repo.run("git", "commit", "-am", "x", status=1).err
+
+
+@pytest.mark.parametrize("order", ["FOF", "OFO", "FOFO", "OFFO"])
+def test_beside_the_framework_in_any_order_of_installs(repo, order):
+    """F installs the pre-commit framework, and O installs ours."""
+    hook = "{id: log, name: log, entry: sh -c 'echo framework >>.git/log', language: system}"
+    repo.commit_files({".pre-commit-config.yaml": f"repos:\n- repo: local\n  hooks: [{hook}]\n"})
+    repo.write({".git/hooks/pre-commit": script("echo own >>.git/log")})
+    for step in order:
+        repo.run("pre-commit", "install") if step == "F" else repo.tool("install")
+    assert commit_a_patch(repo) == VERIFIED
+    assert sorted(repo.read(".git/log").split()) == ["framework", "own"]
+    repo.write({"stale.patch": "--- a/n\n+++ b/n\n@@ delete 1#ZZZ @@\n"})
+    repo.git("add", "stale.patch")
+    assert repo.run("git", "commit", "-m", "x", status=1).err.count("cites 1#ZZZ") == 1
+
+
+def test_a_hooks_folder_that_is_tracked_is_left_alone(repo):
+    repo.commit_files({"hooks/pre-commit": script("true")})
+    shutil.rmtree(repo.path / ".git/hooks")
+    (repo.path / ".git/hooks").symlink_to("../hooks")
+    done = repo.tool("install", "--json").json
+    assert repo.git("status", "--porcelain") == ""
+    assert done["method"] == "config" or "# In hooks/pre-commit" in done["snippet"]

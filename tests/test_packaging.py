@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import zipfile
+from collections import Counter
 
 import pytest
 from support import ROOT, Repo
@@ -30,6 +31,7 @@ def test_the_wheel_holds_what_is_not_python(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("man"), reason="needs man")
+@pytest.mark.installed
 def test_help_opens_the_man_page(repo, tmp_path):
     shutil.copytree(ROOT / "docs/man", tmp_path / "man/man1")
     done = repo.tool("--help", env={"MANPATH": str(tmp_path / "man"), "MANOPT": "--warnings"})
@@ -75,6 +77,7 @@ def test_zsh_completion(repo, typed, offered):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/patch-format.md"])
+@pytest.mark.installed
 def test_the_examples_in_the_docs(repo, page):
     """A `console` block is a transcript: `$ ` starts a command, and the rest is what it prints."""
     blocks = re.findall(r"(?ms)^(`{3,4})console\n(.*?)^\1$", (ROOT / page).read_text())
@@ -85,3 +88,34 @@ def test_the_examples_in_the_docs(repo, page):
         printed = repo.run("sh", "-c", f"exec 2>&1\n{command}", status=None).out
         pattern = ".*".join(map(re.escape, expected.split("…")))
         assert re.fullmatch(pattern, printed), f"$ {command}\n{printed}"
+
+
+@pytest.mark.installed
+def test_each_command_as_it_is_installed(hooked):
+    """Most tests fork a server that has imported everything. Here each verb starts cold."""
+    remote = hooked.clone("remote.git", "--bare")
+    assert "5#" in hooked.tool("show", "f").out
+    hooked.patch_line(5, "five")
+    assert "+five" in hooked.tool("diff").out
+    assert "pending" in hooked.tool("status").out
+    assert "Reverted f" in hooked.tool("undo").out
+    assert "Forgot 0" in hooked.tool("forget").out
+    hooked.apply(hooked.edit("f", 5, "five"), "-m", "first")
+    hooked.git("tag", "first")
+    hooked.git("reset", "-q", "--soft", "HEAD~")
+    hooked.commit("second")
+    assert "Carried 1 record" in hooked.tool("adopt", "HEAD", "first").out
+    assert "overwrites nothing" in hooked.tool("accept", "--commit", "HEAD", status=1).err
+    assert "pushed" in hooked.tool("sync", remote.path).out
+    assert hooked.verify() == [("verified", 100)]
+    assert hooked.tool("spec").json
+    hooked.tool("run", "--", "touch", "n")
+    assert "patch" in hooked.tool("blame", "f").out
+    hooked.tool("doctor")
+    assert "removed" in hooked.tool("uninstall").out
+
+
+def test_no_two_classes_share_a_name():
+    source = "".join(path.read_text() for path in (ROOT / "gitpatch").rglob("*.py"))
+    names = Counter(re.findall(r"(?m)^class _?(\w+)", source))
+    assert [name for name in names if names[name] > 1] == []

@@ -49,7 +49,7 @@ def test_amending_a_commit_made_by_hand(topic):
     topic.commit()
     topic.patch_line(5, "five")
     topic.commit("amended", "--amend")
-    assert topic.verify_published() == [("verified", 33.3)]
+    assert topic.verify_published() == [("verified", 50)]
 
 
 @pytest.mark.parametrize("backend", ["--merge", "--apply"])
@@ -87,12 +87,12 @@ def test_rebase_over_a_changed_cited_line(topic, op, twin):
     assert topic.verify_published()[0][0] == "stale"
 
 
-def test_the_same_edit_made_to_a_twin_is_stale(topic):
+def test_the_same_edit_made_to_a_twin_by_hand_is_unrecorded(topic):
     topic.commit_files({"f": "a\nx\nb\nc\nd\ne\nx\nf\n"})
     patched(topic, 2, "y")
     topic.write({"f": "a\nx\nb\nc\nd\ne\ny\nf\n"})
     topic.commit("moved the edit", "--amend")
-    assert topic.verify_published()[0][0] == "stale"
+    assert topic.verify_published() == [("unrecorded", 0)]
 
 
 @pytest.mark.parametrize("command", ["squash", "fixup"])
@@ -149,10 +149,11 @@ def test_adopt(topic):
     unrelated = topic.commit_files({"other": "x\n"})
     topic.git("merge", "--squash", "topic")
     topic.commit("squashed")
-    assert topic.verify() == [("unrecorded", 0)]
+    # Content finds only the second patch: the first replaced a line that the squash never had.
+    assert topic.verify() == [("verified", 50)]
     topic.tool("adopt", unrelated, "main..topic", status=1)
     topic.tool("adopt", "HEAD", "main..topic")
-    assert topic.verify_published() == [("verified", 60)]
+    assert topic.verify_published() == [("verified", 75)]
 
 
 @pytest.mark.parametrize("how", ["cherry-pick", "squash"])
@@ -233,3 +234,13 @@ def test_a_merge_conflict_resolved_with_patches(topic):
         topic.patch_line(marker, op="delete")
     topic.commit()
     assert topic.verify_published() == VERIFIED
+
+
+def test_a_rename_in_the_middle_of_a_squash(hooked):
+    hooked.apply(hooked.edit("f", 1, "one"), "-m", "first")
+    rename = "diff --git a/f b/g\nrename from f\nrename to g\n--- a/f\n+++ b/g\n"
+    hooked.apply(f"{rename}@@ -5 +5 @@\n-line 5\n+five\n", "-m", "fixup! first")
+    for line in 9, 12:
+        hooked.apply(hooked.edit("g", line, f"new {line}"), "-m", "fixup! first")
+    hooked.git("rebase", "-qi", "--autosquash", "HEAD~4")
+    assert hooked.verify("HEAD") == [("verified", 100)]

@@ -3,11 +3,10 @@
 import itertools
 import os
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import FIVE, FIVE_WITH_3, ROOT, THREE_TO_3, Repo, create, delete, modify
+from support import FIVE, FIVE_WITH_3, THREE_TO_3, Repo, create, delete, modify
 
 from gitpatch.repo import lock
 
@@ -30,8 +29,7 @@ def disturbed_runs(repo, fault, *args, patch=BATCH):
             shutil.copytree(repo.path, repo.path.with_name(f"{fault}-{step}"), symlinks=True)
         )
         copy.git("update-index", "--refresh", status=None)
-        faulty = ROOT / "tests" / "faulty.py"
-        done = copy.run(sys.executable, faulty, fault, step, *args, stdin=patch, status=None)
+        done = copy.tool(*args, stdin=patch, status=None, env={"DISTURB": f"{fault} {step}"})
         if "disturbed" not in done.err:
             assert done.status == 0
             assert step > 8
@@ -138,15 +136,17 @@ def test_recovery_leaves_a_lock_that_is_gits(repo):
     assert (torn.read("f"), torn.read(".git/index.lock")) == (FIVE, "DIRC")
 
 
-def test_another_programs_write_is_never_lost(repo):
+@pytest.mark.parametrize("how", ["edit", "save"])
+def test_another_programs_write_is_never_lost(repo, how):
     repo.commit_files({"f": FIVE})
     refused = 0
-    for copy, done in disturbed_runs(repo, "edit", patch=THREE_TO_3):
+    for copy, done in disturbed_runs(repo, how, patch=THREE_TO_3):
         assert copy.read("f") == (FIVE if done.status else FIVE_WITH_3) + "meanwhile\n"
         refused += "changed by another program" in done.err
     assert refused
 
 
+@pytest.mark.installed
 def test_a_file_size_limit_rolls_back(repo):
     repo.commit_files({"f": FIVE, ".gitignore": "big\n"})
     before = repo.snapshot()
@@ -159,6 +159,7 @@ def test_a_file_size_limit_rolls_back(repo):
 @pytest.mark.skipif(
     os.geteuid() == 0 and not shutil.which("setpriv"), reason="root writes anywhere"
 )
+@pytest.mark.installed
 def test_a_read_only_folder_rolls_back(repo):
     repo.commit_files({"f": FIVE, "locked/g": "x\n"})
     (repo.path / "locked").chmod(0o555)

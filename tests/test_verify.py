@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import DATA, Repo, create, modify
 
-from gitpatch.records import notes
+from gitpatch.notes import store as notes
 from gitpatch.repo.workspace import open_workspace
 
 VERIFIED = [("verified", 100)]
@@ -24,7 +24,7 @@ def recorded(hooked):
 
 def test_ranges(recorded):
     assert recorded.verify() == recorded.verify("HEAD") == VERIFIED
-    clone = recorded.fresh_clone()
+    clone = recorded.clone("clone")
     for name in "ab":
         clone.apply(create(name), "-m", name)
     assert clone.verify() == VERIFIED * 2
@@ -123,7 +123,8 @@ def test_format_1_still_opens(hooked):
     entry = json.loads((DATA / "journal-v1.json").read_text()) | {"time": 2**33, "id": "f" * 20}
     hooked.write({f".git/apply-tagged/journal/{entry['id']}.json": json.dumps(entry)})
     hooked.commit("from the stored journal")
-    assert hooked.note() == [json.loads((DATA / "note-v1.jsonl").read_text())]
+    assert [(r["agent"], r["anchors"]) for r in hooked.note()] == [("bot", ["5#QHK"])]
+    assert hooked.verify() == VERIFIED
 
 
 def test_github_annotations(recorded):
@@ -133,13 +134,16 @@ def test_github_annotations(recorded):
     recorded.commit_files({"a,b": "other\n"})
     recorded.commit_files({"a,b": "y\n"})
     recorded.git("notes", "--ref", "apply-tagged", "copy", "ORIG_HEAD", "HEAD")
-    error, summary = recorded.tool("verify", "--format", "github", status=1).out.splitlines()
+    error, warning, summary = recorded.tool(
+        "verify", "--format", "github", status=1
+    ).out.splitlines()
+    assert warning.startswith("::warning file=a%2Cb,line=1,endLine=1,title=uncovered in commit")
     assert error.startswith("::error file=a%2Cb,line=1,title=stale commit")
     assert summary == "1 commit: 1 stale. 1 failed."
 
 
 def test_verbose_lists_the_anchors(recorded):
-    assert recorded.note()[0]["changes"][0]["anchors"][0] in recorded.tool("verify", "-v").out
+    assert recorded.note()[0]["anchors"][0] in recorded.tool("verify", "-v").out
 
 
 def test_a_progress_bar_on_a_terminal(recorded):
@@ -152,7 +156,7 @@ def test_a_progress_bar_on_a_terminal(recorded):
 def write_notes(folder, commits):
     with open_workspace(folder) as workspace:
         for commit in commits:
-            notes.add(workspace.repository, {commit: commit.encode()}, "test")
+            notes.edit(workspace.repository, {commit: notes.NoteEdit(commit.encode())}, "test")
 
 
 def test_400_notes_from_parallel_writers_are_all_there(recorded, tmp_path, backend):

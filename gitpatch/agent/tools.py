@@ -1,27 +1,31 @@
-"""The tools themselves. They answer in text, and never raise on bad input."""
+"""Run the tools. They answer in text, and never raise on bad input."""
 
 import copy
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gitpatch.agent import specs
+from gitpatch.agent.pages import read_page, search_page
 from gitpatch.agent.specs import ToolSpec
+from gitpatch.agent.wording import with_absolute_headers, with_tool_hints, within_page
+from gitpatch.agent.worktrees import worktree_of
 from gitpatch.anchors import to_bytes
-from gitpatch.errors import GitPatchError, failure
-from gitpatch.ops.apply import apply_patches
-from gitpatch.ops.batch import Input
-from gitpatch.ops.options import Options, Pattern, compile_pattern
-from gitpatch.ops.show import Query, Shown, show
-from gitpatch.repo.transaction import recover
+from gitpatch.errors import GitPatchError, Pattern, compile_pattern, failure
+from gitpatch.journal.readings import Readings
+from gitpatch.ops.apply.batch import Input, read_batch
+from gitpatch.ops.apply.options import Options, choose
+from gitpatch.ops.apply.pipeline import apply_patches
+from gitpatch.patch.transfers import destinations
+from gitpatch.repo.exclusive import recover
 from gitpatch.repo.workspace import Workspace, open_workspace
 from gitpatch.report.applied import applied_text
-from gitpatch.report.files import shown_text
 from gitpatch.report.problems import NOTHING_WRITTEN, error_text, warning_text
-from gitpatch.report.style import clipped, count, plain
+from gitpatch.report.style import plain
 
-_PAGE_LINES = 1000
-_PAGE_CHARACTERS = 40_000
+_FILE_KEYS = ("path", "base", "edits", "content", "old_string", "new_string", "replace_all")
+_FLAGS = ("relocate", "follow", "literal", "recount", "keep_empty")
 _TYPES: dict[str, type | tuple[type, ...]] = {
     "string": (str, bytes),
     "boolean": bool,
@@ -29,12 +33,32 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
     "array": list,
 }
 
-_Handler = Callable[[Workspace, dict[str, Any], Options], list[str]]
+_Reader = Callable[[Workspace, dict[str, Any], Options], list[str]]
+_READERS: dict[str, _Reader] = {
+    specs.READ_ANCHORED.name: read_page,
+    specs.SEARCH_ANCHORED.name: search_page,
+}
 
 
 class ToolResult(NamedTuple):
+    """What a tool answers."""
+
     content: str
     is_error: bool
+
+
+class Answer(NamedTuple):
+    """A tool's answer, before it is worded for a caller in another worktree."""
+
+    lines: list[str]
+    codes: list[str]
+    """Those of its errors."""
+    elsewhere: str | None = None
+    """The top of the worktree that it is about, if that is not the current one."""
+
+    def as_result(self) -> ToolResult:
+        lines = with_absolute_headers(self.lines, self.elsewhere) if self.elsewhere else self.lines
+        return ToolResult("\n".join(lines), bool(self.codes))
 
 
 class Tool:
@@ -42,21 +66,53 @@ class Tool:
 
     def __init__(self, spec: ToolSpec = specs.APPLY_PATCH, options: Options | None = None) -> None:
         self._spec = spec
-        self._options = options or Options()
+        self._worktrees = WorktreeOptions(options or Options())
 
     def spec(self) -> ToolSpec:
+        """Return the tool's definition, for a model."""
         return copy.deepcopy(self._spec)
 
     def run(self, arguments: Mapping[str, Any]) -> ToolResult:
-        try:
-            given = _checked(arguments, self._spec)
-            with open_workspace() as workspace:
-                lines = _HANDLERS[self._spec.name](workspace, given, self._options)
-        except GitPatchError as error:
-            codes = ", ".join(dict.fromkeys(problem.code for problem in error.problems))
-            lines = error_text(error, closing=f"Failed: {codes}. {NOTHING_WRITTEN}")
-            return ToolResult("\n".join(map(_for_a_model, lines)), True)
-        return ToolResult("\n".join(lines), False)
+        """Do one call. A refusal comes back as a result with `is_error`."""
+        return answer(self._spec, arguments, self._worktrees).as_result()
+
+
+class WorktreeOptions:
+    """The same options for each worktree, but each with its own memory of what was shown."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._elsewhere: dict[str, Options] = {}
+
+    def of(self, elsewhere: str | None) -> Options:
+        if elsewhere is None:
+            return self._options
+        readings = self._options.readings and Readings()
+        return self._elsewhere.setdefault(
+            elsewhere, replace(self._options, shown={}, readings=readings)
+        )
+
+
+def answer(spec: ToolSpec, arguments: object, worktrees: WorktreeOptions) -> Answer:
+    """Do one call of any tool."""
+    elsewhere = None
+    try:
+        given = _checked(arguments, spec)
+        with (
+            open_workspace() as home,
+            worktree_of(home, lambda: _names(spec, given, home)) as workspace,
+        ):
+            elsewhere = None if workspace is home else workspace.location.top
+            options = worktrees.of(elsewhere)
+            if spec.name in _READERS:
+                lines = warning_text(recover(workspace), plain)
+                return Answer(lines + _READERS[spec.name](workspace, given, options), [], elsewhere)
+            lines, codes = _apply(workspace, _patch_of(spec, given), given, options), []
+    except GitPatchError as error:
+        codes = list(dict.fromkeys(problem.code for problem in error.problems))
+        closing = "" if spec.name in _READERS else f" {NOTHING_WRITTEN}"
+        lines = error_text(error, closing=f"Failed: {', '.join(codes)}.{closing}")
+    return Answer(within_page(list(with_tool_hints(lines, spec))), codes, elsewhere)
 
 
 def new() -> Tool:
@@ -84,6 +140,9 @@ def _checked(arguments: object, spec: ToolSpec) -> dict[str, Any]:
         if name not in properties:
             raise failure("usage", f"there is no argument '{name}'", hint)
         kind, least = properties[name]["type"], properties[name].get("minimum")
+        if name in ("edits", "files") and isinstance(value, str):
+            # The reader of JSON edits decodes it.
+            continue
         if not isinstance(value, _TYPES[kind]) or (isinstance(value, bytes) and name != "patch"):
             raise failure("usage", f"the argument '{name}' must be of type {kind}", hint)
         if least is not None and given[name] < least:
@@ -91,71 +150,38 @@ def _checked(arguments: object, spec: ToolSpec) -> dict[str, Any]:
     return given
 
 
-def _for_a_model(line: str) -> str:
-    """Refusals name the command's flag, and a model has the tool's argument instead."""
-    if line.startswith("hint:"):
-        return line.replace("pass --relocate", "set relocate to true (--relocate)")
-    return line
-
-
-def _apply_patch(workspace: Workspace, given: dict[str, Any], options: Options) -> list[str]:
-    options = options._replace(
-        check=given.get("dry_run", False), relocate=given.get("relocate", options.relocate)
-    )
-    result = apply_patches(workspace, [Input(to_bytes(given["patch"]))], options)
-    return warning_text(result.warnings, plain) + applied_text(result)
-
-
-def _apply_edits(workspace: Workspace, given: dict[str, Any], options: Options) -> list[str]:
+def _patch_of(spec: ToolSpec, given: dict[str, Any]) -> bytes:
+    """Return a call of a tool that writes, as the patch that says the same."""
+    if spec.name == specs.APPLY_PATCH.name:
+        return to_bytes(given["patch"])
+    file = {key: given[key] for key in _FILE_KEYS if key in given}
+    if not file and not given.get("files"):
+        raise failure("usage", "there are no edits", "give path and edits, or files")
     try:
-        patch = json.dumps({key: given.get(key) for key in ("path", "base", "edits")})
+        more = given.get("files", [])
+        more = json.loads(more) if isinstance(more, str) else more
+        return json.dumps([file] * bool(file) + more).encode()
     except (TypeError, ValueError, RecursionError):
         raise failure("parse", "the edits are not JSON", "send a list of objects") from None
-    return _apply_patch(workspace, given | {"patch": patch}, options)
 
 
-def _read(workspace: Workspace, given: dict[str, Any], options: Options) -> list[str]:
-    first, last = given.get("start_line", 1), given.get("end_line")
-    if last is not None and last < first:
-        raise failure("usage", "end_line is before start_line", "swap them")
-    notices = recover(workspace)
-    page = (first, min(last or first + _PAGE_LINES, first + _PAGE_LINES - 1))
-    (file,) = show(workspace, [given["path"]], Query([page], files_only=True))
-    lines, shown = _page([file])
-    if first + shown <= min(last or file.total, file.total):
-        lines.append(f"[{file.total} lines in all; continue with start_line={first + shown}]")
-    return warning_text(notices, plain) + lines
+def _names(spec: ToolSpec, given: dict[str, Any], home: Workspace) -> Iterator[str]:
+    """Yield the paths of a call, as they were written."""
+    if spec.name in _READERS:
+        yield given.get("path") or "."
+        return
+    patch = read_batch([Input(_patch_of(spec, given))], Options(recount=given.get("recount")), home)
+    for section in (section for diff in patch.diffs for section in diff):
+        yield from filter(None, (section.old, section.new, *destinations(section)))
 
 
-def _search(workspace: Workspace, given: dict[str, Any], options: Options) -> list[str]:
-    notices = recover(workspace)
-    query = Query(patterns=[given["pattern"]], context=given.get("context", 0))
-    files = show(workspace, [given["path"]] if given.get("path") else [], query)
-    lines, shown = _page(files)
-    if more := sum(len(file.lines) for file in files) - shown:
-        lines.append(f"[{count(more, 'more line')}; narrow the pattern or the path]")
-    return warning_text(notices, plain) + (lines or ["No line matches."])
-
-
-def _page(files: list[Shown]) -> tuple[list[str], int]:
-    """As much as fits on a page, and how many of the files' lines that is."""
-    page: list[str] = []
-    size = shown = 0
-    for file in files:
-        header, *lines = shown_text(file._replace(lines=file.lines[:_PAGE_LINES]), plain)
-        page.append(header)
-        for line in map(clipped, lines):
-            page.append(line)
-            size += len(line)
-            shown += 1
-            if shown == _PAGE_LINES or size > _PAGE_CHARACTERS:
-                return page, shown
-    return page, shown
-
-
-_HANDLERS: dict[str, _Handler] = {
-    specs.APPLY_PATCH.name: _apply_patch,
-    specs.APPLY_EDITS.name: _apply_edits,
-    specs.READ_ANCHORED.name: _read,
-    specs.SEARCH_ANCHORED.name: _search,
-}
+def _apply(
+    workspace: Workspace, patch: bytes, given: dict[str, Any], options: Options
+) -> list[str]:
+    flags = {name: given[name] for name in _FLAGS if name in given}
+    options = replace(options, check=given.get("dry_run", False), **flags)
+    result = apply_patches(workspace, [Input(patch)], options)
+    follows = choose(options.follow, "follow", workspace)
+    # Where hunks are meant to follow their lines, the fresh anchors say where they went.
+    warnings = [w for w in result.warnings if not (follows and w.code == "relocated")]
+    return warning_text(warnings, plain) + applied_text(result, plain, follows)

@@ -6,18 +6,20 @@ import signal
 import sys
 from typing import NoReturn
 
+from gitpatch import clients, process
+
 _INTERNAL_ERROR = 70
 _INTERRUPTED = "Interrupted. A patch is applied whole or not at all; `git status` shows which."
 
 
 def main() -> NoReturn:
+    """Run the command with the process's arguments, and exit with its status."""
     # Imports and big patches make many objects and little garbage.
     gc.set_threshold(1_000_000, 50, 50)
+    process.is_ours = True
     signal.signal(signal.SIGTERM, _terminate)
     try:
-        from gitpatch.cli.root import run
-
-        status = run(sys.argv[1:])
+        status = _run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:
         status = 141
@@ -31,6 +33,16 @@ def main() -> NoReturn:
     # Everything is written and closed. Tearing down the interpreter would take a tenth of the run.
     sys.stderr.flush()
     os._exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    if len(arguments) == 2 and arguments[0] == "hook" and arguments[1] in clients.NAMES:
+        from gitpatch.cli.client_hook import answer_hook
+
+        return answer_hook(arguments[1])
+    from gitpatch.cli.root import run
+
+    return run(arguments)
 
 
 def _terminate(number: int, frame: object) -> NoReturn:

@@ -1,4 +1,4 @@
-"""`spec` and `mcp`."""
+"""The commands for agents: `spec` and `mcp`."""
 
 from typing import Any
 
@@ -7,8 +7,8 @@ import click
 import gitpatch
 from gitpatch.agent.specs import definitions
 from gitpatch.cli.terminal import write_json
-from gitpatch.errors import failure
-from gitpatch.ops.options import Options, compile_pattern
+from gitpatch.errors import compile_pattern, failure
+from gitpatch.ops.apply.options import Options
 
 
 @click.command(short_help="Print the tool definitions for a model.")
@@ -31,9 +31,12 @@ def spec(form: str, as_json: bool) -> None:
 @click.option(
     "--strict/--no-strict", default=None, help="Demand a base and an anchor for every hunk."
 )
+@click.option(
+    "--follow/--no-follow", default=None, help="Let a hunk follow its lines from its base."
+)
 @click.option("--agent", metavar="NAME", help="The agent's name, for the record.")
 def mcp(**flags: Any) -> None:
-    """Serve the tools to an MCP client, confined to the current worktree."""
+    """Serve the tools to an MCP client, confined to this repository's worktrees."""
     for pattern in flags["allow"]:
         compile_pattern(pattern, "--allow")
     try:

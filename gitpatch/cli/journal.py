@@ -1,9 +1,10 @@
-"""`status`, `forget` and `undo`."""
+"""The commands for pending edits: `status`, `forget`, `undo` and `run`."""
 
 import click
 
 from gitpatch.cli.terminal import Terminal, json_option
-from gitpatch.ops import pending
+from gitpatch.ops.forget import forget as forget_edits
+from gitpatch.ops.status import status as list_edits
 from gitpatch.ops.undo import undo as undo_last
 from gitpatch.repo.workspace import open_workspace
 from gitpatch.report.journal import forgotten_text, status_text, undone_text, waiting_json
@@ -14,7 +15,7 @@ from gitpatch.report.journal import forgotten_text, status_text, undone_text, wa
 def status(as_json: bool) -> None:
     """List the applied, uncommitted patches, and whether HEAD has made them stale."""
     with open_workspace() as workspace:
-        patches, warnings = pending.status(workspace)
+        patches, warnings = list_edits(workspace)
         terminal = Terminal(workspace, as_json)
         terminal.report(
             lambda: {"pending": waiting_json(patches)},
@@ -29,10 +30,10 @@ def status(as_json: bool) -> None:
 def forget(paths: tuple[str, ...], as_json: bool) -> None:
     """Drop the pending patches on these files or folders, or all of them.
 
-    The files stay as they are. Their changes are then neither checked nor recorded.
+    The files stay as they are. Their changes then count as made by hand.
     """
     with open_workspace() as workspace:
-        patches, warnings = pending.forget(workspace, paths)
+        patches, warnings = forget_edits(workspace, paths)
         Terminal(workspace, as_json).report(
             lambda: {"forgotten": waiting_json(patches)}, lambda: forgotten_text(patches), warnings
         )
@@ -50,3 +51,22 @@ def undo(as_json: bool) -> None:
         Terminal(workspace, as_json).report(
             lambda: {"paths": paths}, lambda: undone_text(paths), warnings
         )
+
+
+@click.command(
+    short_help="Record what a formatter or a script changes.",
+    context_settings={"allow_interspersed_args": False},
+)
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.option("--agent", metavar="NAME", help="The agent's name, for the record.")
+def run(command: tuple[str, ...], agent: str | None) -> None:
+    """Run a command, record the files that it changes, and exit as it does.
+
+    Ignored files, and what git checks out, are not recorded.
+    """
+    from gitpatch.ops.run import run as run_command
+
+    with open_workspace() as workspace:
+        status, warnings = run_command(workspace, command, agent)
+        Terminal(workspace).warn(warnings)
+    click.get_current_context().exit(status)

@@ -1,86 +1,12 @@
-"""`verify`, `sync` and `adopt`."""
-
-import sys
-from typing import Any
+"""The commands that share and mend notes: `sync`, `adopt` and `accept`."""
 
 import click
 
 from gitpatch.cli.terminal import Terminal, json_option
-from gitpatch.ops.verify import CommitReport, Demands, Verification
-from gitpatch.repo.transaction import recover
+from gitpatch.escapes import safe
+from gitpatch.repo.exclusive import recover
 from gitpatch.repo.workspace import open_workspace
-from gitpatch.report.style import count, safe
-from gitpatch.report.verified import verified_github, verified_json, verified_text
-
-_LONG_RANGE = 50
-
-
-def _percentage(context: click.Context, parameter: click.Parameter, text: str) -> float:
-    try:
-        if 0 <= (value := float(text.removesuffix("%"))) <= 100:
-            return value
-    except ValueError:
-        pass
-    raise click.BadParameter(f"'{text}' is not a number from 0 to 100")
-
-
-@click.command(short_help="Check commits against their notes.")
-@click.argument("revisions", nargs=-1, metavar="[RANGE]")
-@click.option("--require", is_flag=True, help="Every commit needs a record.")
-@click.option(
-    "--require-author",
-    multiple=True,
-    metavar="REGEX",
-    help="Commits need one if an author, committer or co-author matches.",
-)
-@click.option(
-    "--min-coverage",
-    default="0",
-    metavar="PCT",
-    callback=_percentage,
-    help="Records must account for this share of their commit.",
-)
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json", "github"]),
-    default="text",
-    help="The form of the report.",
-)
-@click.option("-v", "--verbose", is_flag=True, help="List each record's anchors.")
-@json_option
-def verify(
-    revisions: tuple[str, ...], form: str, verbose: bool, as_json: bool, **demands: Any
-) -> None:
-    """Check that each commit changes the lines that its records cite.
-
-    RANGE is a range such as origin/main..HEAD, or one commit. The default is the commits that
-    the upstream branch lacks, or HEAD if there are none.
-    """
-    with open_workspace() as workspace:
-        notices = recover(workspace)
-        verification = Verification(workspace, revisions, Demands(**demands))
-        reports = _with_progress(verification)
-        terminal = Terminal(workspace, as_json or form == "json")
-        terminal.report(
-            lambda: verified_json(reports, verbose),
-            lambda: (
-                verified_github(reports)
-                if form == "github"
-                else verified_text(reports, verbose, terminal.paint)
-            ),
-            notices + verification.warnings,
-            paged=True,
-        )
-    click.get_current_context().exit(1 if any(report.problems for report in reports) else 0)
-
-
-def _with_progress(verification: Verification) -> list[CommitReport]:
-    length = len(verification.commits)
-    if length < _LONG_RANGE or not sys.stderr.isatty():
-        return list(verification)
-    with click.progressbar(verification, length, "Verifying", file=sys.stderr) as progress:
-        return list(progress)
+from gitpatch.report.style import count
 
 
 @click.command(short_help="Fetch, merge and push notes.")
@@ -88,7 +14,10 @@ def _with_progress(verification: Verification) -> list[CommitReport]:
 @click.option("--fetch-only", is_flag=True, help="Do not push.")
 @json_option
 def sync(remote: str | None, fetch_only: bool, as_json: bool) -> None:
-    """Fetch the remote's notes, merge them with ours, and push the result."""
+    """Fetch the remote's notes, merge them with ours, and push the result.
+
+    The default is to fetch from where `git fetch` does, and push to where `git push` does.
+    """
     from gitpatch.ops.sync import sync as sync_notes
 
     with open_workspace() as workspace:
@@ -106,12 +35,34 @@ def sync(remote: str | None, fetch_only: bool, as_json: bool) -> None:
 def adopt(commit: str, revisions: tuple[str, ...], as_json: bool) -> None:
     """Give COMMIT the records of the commits in RANGE, which it was made from.
 
-    Git drops notes on cherry-pick, merge --squash, reset --soft and am.
+    `verify` finds them by itself if COMMIT holds their whole change. This is for the rest, such
+    as a pick with a conflict.
     """
-    from gitpatch.ops.rewrite import adopt as adopt_records
+    from gitpatch.ops.adopt import adopt as adopt_records
 
     with open_workspace() as workspace:
         Terminal(workspace).warn(recover(workspace))
         done = adopt_records(workspace.require_repository(), commit, revisions)
         summary = f"Carried {count(done.records, 'record')} onto {done.commit[:12]}."
         Terminal(workspace, as_json).report(done._asdict, lambda: [summary])
+
+
+@click.command(short_help="Allow an overwrite on purpose.")
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--commit", "revision", metavar="REV", help="Accept those of a commit that is made.")
+@json_option
+def accept(paths: tuple[str, ...], revision: str | None, as_json: bool) -> None:
+    """Let the next commit overwrite other people's changes in these paths, or in all.
+
+    The note keeps the decision. `verify` then passes, with a warning for the reviewer.
+    """
+    from gitpatch.ops.accept import accept_commit, accept_next
+
+    with open_workspace() as workspace:
+        accepted = (
+            accept_commit(workspace, revision, paths) if revision else accept_next(workspace, paths)
+        )
+        Terminal(workspace, as_json).report(
+            lambda: {"paths": accepted},
+            lambda: [f"Accepted the overwrite in {safe(path)}" for path in accepted],
+        )

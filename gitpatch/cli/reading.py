@@ -1,4 +1,4 @@
-"""`show` and `diff`."""
+"""The commands that print files: `show` and `diff`."""
 
 import re
 from typing import Any
@@ -7,18 +7,21 @@ import click
 
 from gitpatch.anchors import to_text
 from gitpatch.cli.terminal import Terminal, json_option, write_error
+from gitpatch.escapes import safe
+from gitpatch.journal.readings import save_reading
 from gitpatch.ops import show as showing
-from gitpatch.repo.transaction import recover
+from gitpatch.repo.exclusive import recover
 from gitpatch.repo.workspace import open_workspace
 from gitpatch.report.files import diff_text, shown_json, shown_text
-from gitpatch.report.style import plain
+from gitpatch.report.style import count, plain
 
 _RANGE = re.compile(r"(\d{0,18})(?:([,-])(\+?)(\d{0,18}))?")
 
 
-def _read_ranges(
+def read_ranges(
     context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
 ) -> list[tuple[int, int | None]]:
+    """Read the values of `-L`."""
     ranges: list[tuple[int, int | None]] = []
     for text in texts:
         found = _RANGE.fullmatch(text)
@@ -39,7 +42,7 @@ def _read_ranges(
     "ranges",
     multiple=True,
     metavar="A,B",
-    callback=_read_ranges,
+    callback=read_ranges,
     help="Only lines A to B. B may be +N, or left out.",
 )
 @click.option("-e", "patterns", multiple=True, metavar="REGEX", help="Only lines that match.")
@@ -51,31 +54,62 @@ def _read_ranges(
     metavar="N",
     help="Also N lines around each match.",
 )
+@click.option("-F", "--fixed-strings", "is_literal", is_flag=True, help="Take -e as plain text.")
+@click.option("-i", "--ignore-case", "ignores_case", is_flag=True, help="Let -e ignore case.")
+@click.option(
+    "-g",
+    "--glob",
+    "globs",
+    multiple=True,
+    metavar="GLOB",
+    help="Only these files; !GLOB, not those.",
+)
+@click.option(
+    "-l", "--files-with-matches", "names_only", is_flag=True, help="Print only the files' names."
+)
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="At most N lines that match, or files."
+)
+@click.option(
+    "--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N of them."
+)
 @click.option("--cached", is_flag=True, help="Read the index.")
 @click.option("--rev", "revision", metavar="REV", help="Read this revision.")
 @json_option
 def show(paths: tuple[str, ...], as_json: bool, **query: Any) -> None:
     """Print files as LINE#ID|text, each under the line that a patch to it should start with.
 
-    With -e and no path, it searches all tracked files.
+    With -e and no path, it searches all files that are not ignored.
     """
-    with open_workspace() as workspace:
+    with open_workspace(is_brief=not (query["cached"] or query["revision"])) as workspace:
         notices = recover(workspace)
-        files = showing.show(workspace, paths, showing.Query(**query))
+        asked = showing.Query(**query)
+        files, more = showing.show(workspace, paths, asked)
         terminal = Terminal(workspace, as_json)
         paint = terminal.paint if terminal.is_interactive or terminal.paint is not plain else None
+        next_offset = asked.offset + (asked.limit or 0) if more else None
         terminal.report(
-            lambda: shown_json(files),
-            lambda: [line for file in files for line in shown_text(file, paint)],
+            lambda: shown_json(files) | {"next_offset": next_offset},
+            lambda: [
+                line
+                for file in files
+                for line in ([safe(file.path)] if asked.names_only else shown_text(file, paint))
+            ],
             notices,
             paged=True,
         )
+        save_reading(
+            workspace, ((f.base, [n for n, _ in f.lines]) for f in files), is_from_apply=False
+        )
+        if more and not as_json:
+            noun = "more file" if asked.names_only else "more line"
+            write_error([f"[{count(more, noun)}; continue with --offset {next_offset}]"])
         if not files and not as_json:
             write_error(["No line matches."])
 
 
 class _SplitsAtDashes(click.Command):
-    """Click drops the `--` that tells revisions from paths."""
+    """A command that takes what follows `--` as paths. Click alone would drop the `--`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         at = args.index("--") if "--" in args else len(args)

@@ -1,4 +1,4 @@
-"""Choosing the command, and turning failures into exit statuses."""
+"""Choose the command, and turn its failures into exit statuses."""
 
 import os
 import sys
@@ -20,12 +20,16 @@ _MODULES = {
     "status": "journal",
     "forget": "journal",
     "undo": "journal",
+    "run": "journal",
     "install": "hooks",
     "uninstall": "hooks",
+    "doctor": "hooks",
     "hook": "hooks",
-    "verify": "notes",
+    "verify": "review",
+    "blame": "review",
     "sync": "notes",
     "adopt": "notes",
+    "accept": "notes",
     "spec": "agents",
     "mcp": "agents",
 }
@@ -57,6 +61,7 @@ def root() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    """Run one command line, and return its exit status."""
     arguments = _with_command(arguments)
     try:
         _catch_typo(arguments)
@@ -74,16 +79,23 @@ def run(arguments: list[str]) -> int:
         return 0
     from gitpatch.cli.terminal import report_failure
 
-    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    as_json = bool({"--json", "--format=json"} & set(options)) or "--format json" in " ".join(
-        options
-    )
-    report_failure(error, arguments[0], as_json)
+    report_failure(error, arguments[0], _asks_for_json(arguments))
     return error.exit_status
 
 
+def _asks_for_json(arguments: list[str]) -> bool:
+    """Parse the options again, leniently, since the failure may be one of them."""
+    context = click.Context(root, resilient_parsing=True)
+    command = root.get_command(context, arguments[0])
+    if command is None:
+        return False
+    context.ignore_unknown_options = True
+    values = command.make_parser(context).parse_args(arguments[1:])[0]
+    return values.get("as_json") is True or values.get("form") == "json"
+
+
 def _with_command(arguments: list[str]) -> list[str]:
-    """`apply` is the default command."""
+    """Return the arguments with a command in front. The default is `apply`."""
     if not arguments:
         return ["-h"] if sys.stdin is None or sys.stdin.isatty() else ["apply"]
     first, *rest = arguments

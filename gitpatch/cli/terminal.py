@@ -1,4 +1,4 @@
-"""Output: JSON or text, colour, and the pager."""
+"""Write a command's output: as JSON or text, with colour, and through the pager."""
 
 import json
 import os
@@ -29,9 +29,11 @@ _EMPTY_RESULTS: dict[str, dict[str, Any]] = {"apply": {"files": []}, "verify": {
 
 
 class Terminal:
+    """The standard streams of one command."""
+
     def __init__(self, workspace: Workspace, as_json: bool = False) -> None:
         self._workspace = workspace
-        self._as_json = as_json
+        self.as_json = as_json
         self.paint = _paint_for(sys.stdout, workspace.config)
 
     def report(
@@ -41,17 +43,20 @@ class Terminal:
         warnings: Sequence[Notice] = (),
         paged: bool = False,
     ) -> None:
-        if self._as_json:
+        """Print a result and its warnings, as JSON or as text."""
+        if self.as_json:
             write_json({"ok": True, "warnings": problems.warnings_json(warnings)} | fields())
         else:
             self.warn(warnings)
             self.write(_joined(text()), paged)
 
     def warn(self, warnings: Sequence[Notice]) -> None:
+        """Print warnings on stderr."""
         paint = _paint_for(sys.stderr, self._workspace.config)
         write_error(problems.warning_text(warnings, paint))
 
     def write(self, output: bytes, paged: bool = False) -> None:
+        """Write bytes to stdout. With `paged`, a terminal gets them through git's pager."""
         pager = self._pager() if paged and output and self.is_interactive else None
         if pager:
             _page(pager, output)
@@ -67,11 +72,12 @@ class Terminal:
         own = self._workspace.config.get("pager.apply-tagged")
         if "GIT_PAGER_IN_USE" in os.environ or (own is not None and as_boolean(own) is False):
             return None
-        pager = os.fsdecode(Git(".").porcelain("var", "GIT_PAGER").output).strip()
+        pager = os.fsdecode(Git(".").porcelain("var", "GIT_PAGER").stdout).strip()
         return None if pager in ("", "cat") else pager
 
 
 def report_failure(error: GitPatchError, command: str, as_json: bool) -> None:
+    """Print an error on stderr, and under `--json` on stdout too."""
     paint: Paint = style.plain
     if sys.stderr.isatty():
         with suppress(GitPatchError, OSError):

@@ -1,1 +1,1 @@
-"""Places hunks and computes every new file, in memory. Nothing here writes to the worktree."""
+"""Place hunks and compute every new file, in memory. Nothing here writes to the worktree."""

@@ -1,4 +1,4 @@
-"""Git's binary hunks.
+"""Apply git's binary hunks.
 
 libgit2 inflates a hunk whole before it looks at the size, so a few kilobytes of patch could fill
 the memory. Here each size is checked first.
@@ -14,6 +14,7 @@ _COPY = 0x80
 
 
 def apply_binary(old: bytes, hunk: BinaryHunk, max_size: int, path: str) -> bytes:
+    """Return the content that a binary hunk makes of `old`."""
     check_size(hunk.size, max_size, path)
     try:
         inflater = zlib.decompressobj()
@@ -26,6 +27,7 @@ def apply_binary(old: bytes, hunk: BinaryHunk, max_size: int, path: str) -> byte
 
 
 def check_size(size: int, max_size: int, path: str) -> None:
+    """Raise `too-large` if a file would be larger than the limit."""
     if size > max_size:
         raise failure(
             "too-large",
@@ -36,6 +38,7 @@ def check_size(size: int, max_size: int, path: str) -> None:
 
 
 def damaged(path: str) -> GitPatchError:
+    """Return the error for binary data that cannot be decoded."""
     return failure(
         "parse",
         "the binary data is damaged or cut off",
@@ -45,7 +48,7 @@ def damaged(path: str) -> GitPatchError:
 
 
 def _apply_delta(old: bytes, delta: bytes, max_size: int, path: str) -> bytes:
-    """The format is that of a packfile's deltas: two sizes, then copies and insertions."""
+    """Apply a delta in the format of git's packfiles: two sizes, then copies and insertions."""
     old_size, at = _read_size(delta, 0)
     new_size, at = _read_size(delta, at)
     check_size(new_size, max_size, path)

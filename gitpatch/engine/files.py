@@ -1,7 +1,7 @@
 """Files as the engine sees them, and the interface it reads them through."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 from gitpatch.patch.model import EXECUTABLE, REGULAR
@@ -14,12 +14,21 @@ FindVersion = Callable[[str], bytes | None]
 
 
 class File(NamedTuple):
+    """One version of a file."""
+
     data: bytes
     """As git stores it. For a submodule, the line that `git diff` shows."""
     mode: int
     id: str
     aliases: tuple[str, ...] = ()
     """The ids of the same content with other line endings, where git converts them."""
+    content: bytes | None = None
+    """Under an external filter, such as Git LFS: the bytes in the worktree."""
+
+    @property
+    def shown(self) -> bytes:
+        """What people see and patch."""
+        return self.data if self.content is None else self.content
 
     def is_named(self, abbreviation: str) -> bool:
         """Whether a base or an `index` line means this content. Git writes four digits or more."""
@@ -28,33 +37,54 @@ class File(NamedTuple):
         )
 
 
+Files = Mapping[str, File | None]
+"""Files by path. None where there is none."""
+
+
+class ExternalFilter(NamedTuple):
+    """A program that converts one file, such as Git LFS or git-crypt."""
+
+    clean: Callable[[bytes], bytes]
+    """From the content to what git stores."""
+    smudge: Callable[[bytes], bytes]
+
+
 class Source(Protocol):
     """The tree that a batch starts from."""
 
     algorithm: str
     """The repository's hash: `sha1` or `sha256`."""
     holds_submodules: bool
+    has_worktree: bool
 
     def read(self, path: str) -> File | None:
-        """The file at `path`. Nothing is read through a symlink or inside a submodule."""
+        """Return the file at `path`. Nothing is read through a symlink or inside a submodule."""
 
     def is_taken(self, path: str) -> bool:
         """Whether a file that `read` does not give has this name, such as an untracked one."""
 
+    def is_intent_to_add(self, path: str) -> bool:
+        """Whether `git add -N` has put the path in the index. `read` gives nothing for it."""
+
+    def filter_of(self, path: str) -> ExternalFilter | None:
+        """Return the external filter that converts this path, if there is one."""
+
     def obstacles(self, path: str) -> Iterable[tuple[str, int]]:
-        """The parents of `path` that are not plain folders, with their modes."""
+        """Return the parents of `path` that are not plain folders, with their modes."""
 
     def contents(self, path: str) -> Iterable[str]:
-        """The files beneath `path`, if it is a folder."""
+        """Return the files beneath `path`, if it is a folder."""
 
 
 def blob_id(data: bytes, algorithm: str) -> str:
+    """Return the id that git gives this content."""
     digest = hashlib.new(algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
     digest.update(data)
     return digest.hexdigest()
 
 
 def same_version(old: File | None, new: File | None) -> bool:
+    """Whether two files have the same content and mode, or are both missing."""
     return (old and (old.id, old.mode)) == (new and (new.id, new.mode))
 
 
@@ -63,12 +93,12 @@ def is_regular(mode: int) -> bool:
 
 
 def is_binary(data: bytes) -> bool:
-    """Git's own rule of thumb."""
+    """Whether git would call this content binary: it has a NUL in its first 8,000 bytes."""
     return data.find(b"\0", 0, 8000) >= 0
 
 
 def parents(path: str) -> list[str]:
-    """The folders above `path`, outermost first."""
+    """Return the folders above `path`, outermost first."""
     found = []
     at = path.find("/")
     while at >= 0:

@@ -1,6 +1,7 @@
-"""What git's default diff says became of each line."""
+"""Diff two versions of a file, and follow lines from one to the other."""
 
 from bisect import bisect_right
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 
@@ -12,16 +13,24 @@ class Block(NamedTuple):
     new_start: int
     new_end: int
 
+    @property
+    def old(self) -> range:
+        return range(self.old_start, self.old_end)
+
+    @property
+    def new(self) -> range:
+        return range(self.new_start, self.new_end)
+
 
 def diff_blocks(old: bytes, new: bytes) -> list[Block]:
+    """Return the changed runs of lines, as git's default diff finds them."""
     if old == new:
         return []
     if not old or not new:
         return [Block(0, count_lines(old), 0, count_lines(new))]
-    import pygit2
-    from pygit2.enums import DiffOption
+    from gitpatch.libgit2 import enums, pygit2
 
-    flags = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
+    flags = enums.DiffOption.FORCE_TEXT | enums.DiffOption.INDENT_HEURISTIC
     blocks = []
     for hunk in pygit2.Patch.create_from(old, new, flag=flags, context_lines=0).hunks:
         # A side with no lines is numbered by the line before it.
@@ -33,6 +42,60 @@ def diff_blocks(old: bytes, new: bytes) -> list[Block]:
     return blocks
 
 
+def line_by_line(blocks: list[Block]) -> Iterator[Block]:
+    """Split each block that replaces lines one for one, since each can be kept or lost alone."""
+    for block in blocks:
+        if len(block.old) == len(block.new):
+            pairs = zip(block.old, block.new, strict=True)
+            yield from (Block(old, old + 1, new, new + 1) for old, new in pairs)
+        else:
+            yield block
+
+
+def overlap(first: range, second: range) -> bool:
+    """Whether two runs share a line, or one is a gap between two lines of the other."""
+    return first.start < second.stop and second.start < first.stop
+
+
+def diff_sequences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Block]:
+    """Diff two sequences as if each item were a line."""
+    numbers: dict[Hashable, bytes] = {}
+    old_text, new_text = (
+        b"".join(numbers.setdefault(item, b"%d\n" % len(numbers)) for item in side)
+        for side in (old, new)
+    )
+    return diff_blocks(old_text, new_text)
+
+
+def quick_blocks(old: bytes, new: bytes) -> list[Block]:
+    """Diff only what lies between the common ends. Repeated lines may align unlike git's diff."""
+    head, tail = common_ends(old, new)
+    above = old.count(b"\n", 0, head)
+    middle = diff_blocks(old[head : len(old) - tail], new[head : len(new) - tail])
+    return [Block(*(index + above for index in block)) for block in middle]
+
+
+def common_ends(old: bytes, new: bytes) -> tuple[int, int]:
+    """Return how many bytes of whole lines the two share at their start, and at their end."""
+    shortest = min(len(old), len(new))
+    head = _longest(shortest, lambda low, high: old[low:high] == new[low:high])
+    head = old.rfind(b"\n", 0, head) + 1
+    tail = _longest(
+        shortest - head,
+        lambda low, high: old[-high : len(old) - low] == new[-high : len(new) - low],
+    )
+    line_end = old.find(b"\n", len(old) - tail)
+    return head, len(old) - line_end - 1 if line_end >= 0 else 0
+
+
+def _longest(limit: int, agrees: Callable[[int, int], bool]) -> int:
+    low, high = 0, limit
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if agrees(low, middle) else (low, middle - 1)
+    return low
+
+
 def count_lines(data: bytes) -> int:
     return data.count(b"\n") + (not data.endswith(b"\n") and bool(data))
 
@@ -40,14 +103,18 @@ def count_lines(data: bytes) -> int:
 class LineMap:
     """Follows 0-based line indexes from an old version to a new one."""
 
-    def __init__(self, old: bytes, new: bytes) -> None:
-        self.blocks = diff_blocks(old, new)
+    def __init__(self, old: bytes, new: bytes, blocks: list[Block] | None = None) -> None:
+        """Go by `blocks` if the changes are known, or else by git's diff."""
+        self.blocks = diff_blocks(old, new) if blocks is None else blocks
         self._starts = [block.old_start for block in self.blocks]
         self._old_length = count_lines(old)
         self._new_length = count_lines(new)
 
     def line(self, index: int) -> int | None:
-        """Where the line is now, or None if it changed. The file's two edges count as lines."""
+        """Return where the line is now, or None if it changed.
+
+        The file's two edges count as lines.
+        """
         if index < 0:
             return -1
         if index >= self._old_length:
@@ -57,8 +124,18 @@ class LineMap:
             return index
         return None if index < block.old_end else index - block.old_end + block.new_end
 
+    def nearest(self, index: int) -> int:
+        """Return where the line is now, or else where the change that replaced it is."""
+        block = self.block_before(index)
+        if block is None or index >= block.old_end:
+            return self.line(index) or 0
+        offset = min(index - block.old_start, max(len(block.new) - 1, 0))
+        return max(min(block.new_start + offset, self._new_length - 1), 0)
+
     def shift(self, start: int, end: int) -> int | None:
-        """How far the lines from `start` to `end` moved, if they are intact and still together."""
+        """Return how far the lines from `start` to `end` moved, if they are intact and still
+        together.
+        """
         first = self.line(start)
         if first is None or self.line(end - 1) is None:
             return None
@@ -67,6 +144,6 @@ class LineMap:
         return first - start
 
     def block_before(self, index: int) -> Block | None:
-        """The last block that starts at or before the line."""
+        """Return the last block that starts at or before the line."""
         after = bisect_right(self._starts, index)
         return self.blocks[after - 1] if after else None

@@ -1,97 +1,142 @@
-"""The plan for a batch: every check made and every new file computed, with nothing written."""
+"""Plan a batch: make every check and compute every new file, and write nothing."""
 
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gitpatch.engine.files import File, FindVersion, Source, parents, same_version
-from gitpatch.engine.policy import Policy
-from gitpatch.engine.step import Step, take_step
+from gitpatch.engine import already_applied
+from gitpatch.engine.expand import Expander
+from gitpatch.engine.files import File, Files, FindVersion, Source, blob_id, parents, same_version
+from gitpatch.engine.filtered import take_filtered_step
+from gitpatch.engine.step import Step
 from gitpatch.errors import GitPatchError, Notice, Problem, RefusedError, failure
-from gitpatch.patch.model import GITLINK, SYMLINK, Action, Dialect, Diff, Form, Section
+from gitpatch.patch.model import (
+    GITLINK,
+    REGULAR,
+    SYMLINK,
+    Action,
+    Diff,
+    Incoming,
+    Policy,
+    Section,
+)
+from gitpatch.patch.write import BASE_LENGTH
 
 _MOVES = (Action.RENAME, Action.COPY)
 
 
-class Change(NamedTuple):
+@dataclass
+class Lineage:
+    """The steps that one file goes through, each reading what the one before it wrote."""
+
+    origin: tuple[str, File] | None
+    """The path and content of the existing file that it descends from."""
+    steps: list[Step] = field(default_factory=list)
+
+
+class FileChange(NamedTuple):
     """The net effect of a batch on one path."""
 
     path: str
     old: File | None
     new: File | None
+    lineage: Lineage | None
+    """None if the file was renamed away."""
 
 
 class Plan(NamedTuple):
-    changes: list[Change]
-    steps: list[Step]
+    """What a batch will do."""
+
+    changes: list[FileChange]
+    lineages: list[Lineage]
+    files: dict[str, File | None]
+    """Every file that the batch names, as it will be."""
     warnings: list[Notice]
 
 
 class Planner:
-    """Lays sections over a source, one after another."""
+    """Applies sections in memory, each to the files as the ones before it left them."""
 
     def __init__(self, source: Source, policy: Policy, find_version: FindVersion) -> None:
         self._source = source
-        self._find_version = find_version
+        self._find_earlier = find_version
         self._policy = policy
+        self._expander = Expander(source, self.read, self.original, self._find_version, policy)
         self._original: dict[str, File | None] = {}
         self._files: dict[str, File | None] = {}
-        self._steps: list[Step] = []
+        self._lineages: list[Lineage] = []
+        self._lineage_at: dict[str, Lineage] = {}
+        self._warnings: list[Notice] = []
         self._problems: list[Problem] = []
         self._failed: set[str] = set()
-        self._generation = 0
-        # The paths that this generation wrote, with what they held before it.
-        self._before: dict[str, File | None] = {}
+        # The paths that the current diff wrote, with what they held before it.
+        self._before: dict[str, tuple[File | None, Lineage | None]] = {}
         # The paths that a section still to come in this diff renames away.
         self._leaving: Counter[str | None] = Counter()
         self._taken_over: set[str] = set()
         self._uncopied: list[tuple[Section, Step]] = []
 
     def read(self, path: str) -> File | None:
-        """The file as the sections so far leave it."""
+        """Return the file as the sections so far leave it."""
         return self._files[path] if path in self._files else self.original(path)
 
     def original(self, path: str) -> File | None:
+        """Return the file as it was before the batch."""
         if path not in self._original:
             self._original[path] = self._source.read(path)
         return self._original[path]
 
     def add(self, diff: Diff) -> None:
-        self._start_generation()
+        """Apply one diff's sections. Their problems are kept for `finish`."""
+        self._before = {}
         self._leaving = Counter(section.old for section in diff if section.action is Action.RENAME)
         for section in diff:
             # After a failed section, the file that later ones expect does not exist.
             if not self._failed & {section.old, section.new}:
                 try:
-                    self._add_section(section)
+                    self._add_section(self._expander.expand(section))
                 except RefusedError as error:
                     self._problems += error.problems
                     self._failed.add(section.path)
+            # The check for a repeated apply needs every file, also those of failed sections.
+            with suppress(RefusedError):
+                for path in filter(None, (section.old, section.new)):
+                    self.original(path)
         self._check_uncopied()
 
-    def finish(self) -> Plan:
+    def finish(self, was_left_by_this_patch: Callable[[Files], bool] = lambda files: False) -> Plan:
+        """Return the plan, or raise with every problem of the batch."""
         changes = [
-            Change(path, self._original[path], new)
+            FileChange(path, self._original[path], new, self._lineage_at.get(path))
             for path, new in self._files.items()
             if not same_version(self._original[path], new)
         ]
         for change in changes:
-            if change.new and not change.old:
+            was_submodule = change.old is not None and change.old.mode == GITLINK
+            if change.new and (not change.old or (was_submodule and change.new.mode != GITLINK)):
                 self._check_room(change.path)
-        warnings = [warning for step in self._steps for warning in step.warnings]
-        error: GitPatchError | None = None
-        if self._problems:
-            error = RefusedError(*self._problems)
-        elif not changes:
+        self._warnings += self._expander.warnings
+        problems = self._problems
+        if not problems and not changes:
             hint = "check that the hunks have '-' or '+' lines, and that these differ"
-            error = failure("no-change", "the patch changes nothing", hint)
-        if error:
-            error.warnings = tuple(warnings)
+            problems = [Problem("no-change", "the patch changes nothing", hint)]
+        if already_applied.may_explain(problems) and was_left_by_this_patch(self._original):
+            problems = already_applied.batch_problems(self._original)
+        if problems:
+            error = RefusedError(*problems)
+            error.warnings = tuple(self._warnings)
             raise error
-        return Plan(changes, self._steps, warnings)
+        return Plan(changes, self._lineages, self._original | self._files, self._warnings)
 
-    def _start_generation(self) -> None:
-        self._generation += 1
-        self._before = {}
+    def _find_version(self, abbreviation: str) -> bytes | None:
+        """Return an earlier version, also one that only this batch has read."""
+        data = self._find_earlier(abbreviation)
+        if data is None and len(abbreviation) >= BASE_LENGTH:
+            originals = filter(None, self._original.values())
+            return next((file.data for file in originals if file.is_named(abbreviation)), None)
+        return data
 
     def _add_section(self, section: Section) -> None:
         if section.action is Action.RENAME:
@@ -99,43 +144,59 @@ class Planner:
         if GITLINK in (section.old_mode, section.new_mode) and not self._source.holds_submodules:
             message = "is a submodule, whose commit is kept in the index"
             raise failure("unsafe-path", message, "pass --index or --cached", path=section.path)
-        old = self._input(section) if section.action is not Action.CREATE else None
+        old, lineage = (None, None) if section.action is Action.CREATE else self._input(section)
         if old is None and section.action is not Action.CREATE:
-            if not _may_create(section):
-                raise self._missing(section)
-            hunks = (section.hunks[0]._replace(start=0),)
-            section = section._replace(action=Action.CREATE, old=None, hunks=hunks)
-        step = take_step(section, old, self._source, self._find_version, self._policy)
+            raise self._missing(section)
+        step = take_filtered_step(section, old, self._source, self._find_version, self._policy)
         if step.action is Action.UNCOPY:
             self._uncopied.append((section, step))
             step = step._replace(action=Action.DELETE, new_path=None, new=None, splices=None)
         if step.new and step.new_path != step.old_path:
             self._claim(step.path, step.new, step.action is Action.CREATE)
+        lineage = self._extend(lineage, step)
         if step.old_path and step.action in (Action.DELETE, Action.RENAME):
             if step.old_path in self._taken_over:
                 self._taken_over.remove(step.old_path)
             else:
-                self._write(step.old_path, None)
+                self._write(step.old_path, None, None if step.new else lineage)
         if step.new_path:
-            self._write(step.new_path, step.new)
-        self._steps.append(step._replace(generation=self._generation))
+            self._write(step.new_path, step.new, lineage)
+        self._warnings += step.warnings
 
-    def _input(self, section: Section) -> File | None:
-        """The file that the section reads."""
+    def _extend(self, lineage: Lineage | None, step: Step) -> Lineage:
+        """Add a step to the lineage of the file that it read."""
+        deleted = self._lineage_at.get(step.path) if step.old is None else None
+        if deleted and deleted.steps[0].old_path == step.path:
+            lineage = deleted
+            lineage.origin = None
+        elif lineage is None or step.action is Action.COPY:
+            read = (step.old_path, step.old) if step.old_path and step.old else None
+            lineage = Lineage(lineage.origin if lineage else read)
+            self._lineages.append(lineage)
+        if lineage.steps:
+            lineage.steps[-1] = lineage.steps[-1].superseded(is_first=len(lineage.steps) == 1)
+        lineage.steps.append(step)
+        return lineage
+
+    def _input(self, section: Section) -> tuple[File | None, Lineage | None]:
+        """Return the file that the section reads, and its steps so far."""
         path = section.old or ""
         current = self.read(path)
-        if path not in self._before:
-            return current
-        before = self._before[path]
-        if before and section.action in _MOVES:
-            # In one git diff, a copy or a rename reads the file as it was before the diff.
-            # Diffs that were joined with `cat` show by their ids that they are not one.
-            named = section.base or section.old_id
-            sequel = current and current.is_named(named) and not before.is_named(named)
-            if path in self._taken_over or (section.action is Action.COPY and not sequel):
-                return before
-        self._start_generation()
-        return current
+        if current is None and path not in self._files and self._source.is_intent_to_add(path):
+            # As in git, it counts as an empty file, and also as a free name.
+            empty = File(b"", REGULAR, blob_id(b"", self._source.algorithm))
+            current = self._original[path] = empty
+        if path in self._before:
+            before = self._before[path][0]
+            if before and section.action in _MOVES:
+                # In one git diff, a copy or a rename reads the file as it was before the diff.
+                # Diffs that were joined with `cat` show by their ids that they are not one.
+                named = section.base or section.old_id
+                sequel = current and current.is_named(named) and not before.is_named(named)
+                if path in self._taken_over or (section.action is Action.COPY and not sequel):
+                    return self._before[path]
+            self._before = {}
+        return current, self._lineage_at.get(path) if current else None
 
     def _claim(self, path: str, new: File, creates: bool) -> None:
         """Make sure that a new name is free, or about to be."""
@@ -147,23 +208,26 @@ class Planner:
             return
         if self._leaving[path] > 0 and path not in self._before:
             self._taken_over.add(path)
-        elif creates and occupant.data == new.data:
-            message = "exists with this content already"
-            raise failure("already-applied", message, "leave this file out", path=path)
         else:
+            if creates:
+                already_applied.check_creation(path, occupant, new)
             hint = "patch the file instead, or delete it earlier in the same patch"
             raise RefusedError(Problem("exists", "exists already", hint, path, base=occupant.id))
 
-    def _write(self, path: str, file: File | None) -> None:
-        self._before.setdefault(path, self.read(path))
+    def _write(self, path: str, file: File | None, lineage: Lineage | None) -> None:
+        self._before.setdefault(path, (self.read(path), self._lineage_at.pop(path, None)))
         self._files[path] = file
+        if lineage:
+            self._lineage_at[path] = lineage
 
     def _missing(self, section: Section) -> GitPatchError:
         path = section.old or ""
         for parent, mode in self._source.obstacles(path):
             if mode in (SYMLINK, GITLINK):
-                return RefusedError(beyond(path, parent, mode))
+                return RefusedError(obstacle_problem(path, parent, mode))
         hint = "check the path and -p; to create a file, write '--- /dev/null'"
+        if any(isinstance(hunk.operation, Incoming) for hunk in section.hunks):
+            hint = "check the path; to move lines to a new file, create it in the same call"
         if self._source.is_taken(path):
             hint = "widen the sparse checkout, or pass --cached"
             return failure("missing", "is outside the sparse checkout", hint, path=path)
@@ -172,15 +236,17 @@ class Planner:
         return failure("missing", "does not exist", hint, path=path)
 
     def _check_room(self, path: str) -> None:
-        """A new file must have only folders above it, and nothing beneath it."""
+        """Note a problem unless a new file has only folders above it, and nothing beneath it."""
         above = dict(self._source.obstacles(path))
         for parent in parents(path):
             mode = above.get(parent)
-            if parent in self._files:
+            # A submodule's files stay when it leaves the index, so they must not be written over.
+            is_checked_out = mode == GITLINK and any(self._source.contents(parent))
+            if parent in self._files and not is_checked_out:
                 file = self._files[parent]
                 mode = file.mode if file else None
             if mode is not None:
-                self._problems.append(beyond(path, parent, mode))
+                self._problems.append(obstacle_problem(path, parent, mode))
                 return
         for inner in self._source.contents(path):
             if self._files.get(inner, True):
@@ -199,21 +265,8 @@ class Planner:
         self._uncopied = []
 
 
-def _may_create(section: Section) -> bool:
-    """As in git, `@@ -0,0` on a file that is not there creates it."""
-    if section.action is not Action.MODIFY or len(section.hunks) != 1 or section.base:
-        return False
-    hunk = section.hunks[0]
-    return (
-        hunk.form is Form.NUMBERED
-        and hunk.start <= 1
-        and hunk.new_start in (0, None)
-        and hunk.old_length == len(hunk.anchors) == 0
-        and (section.dialect is Dialect.PLAIN or section.blob_ids is None)
-    )
-
-
-def beyond(path: str, parent: str, mode: int) -> Problem:
+def obstacle_problem(path: str, parent: str, mode: int) -> Problem:
+    """Return the problem of a path whose parent is a symlink, a submodule or a file."""
     if mode == SYMLINK:
         message, hint = f"lies beyond the symlink {parent}", "name the file by its real path"
     elif mode == GITLINK:

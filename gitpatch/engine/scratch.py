@@ -1,20 +1,19 @@
-"""libgit2 applies our regenerated hunks to the old bytes, in a repository held in memory.
+"""Have libgit2 apply our regenerated hunks to the old bytes, in a repository in memory.
 
-It never sees the user's repository or the raw patch: docs/architecture.md says what it does
-to them.
+It never sees the user's repository or the raw patch: docs/architecture.md says what it does to
+them.
 """
 
 import os
 import tempfile
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-import pygit2
-from pygit2.enums import ApplyLocation, FileMode, ObjectType, RepositoryOpenFlag
-
 from gitpatch.engine.splices import Splice, spliced
+from gitpatch.libgit2 import enums, pygit2
 
 # libgit2 shifts all later lines for each hunk, so long runs of hunks cost quadratic time.
 _HUNKS_PER_CALL = 64
@@ -69,10 +68,10 @@ class _MemoryBackend(pygit2.OdbBackend):
         self.blob = b""
 
     def read_cb(self, oid: pygit2.Oid) -> tuple[int, bytes]:
-        return ObjectType.BLOB, self.blob
+        return enums.ObjectType.BLOB, self.blob
 
     def read_header_cb(self, oid: pygit2.Oid) -> tuple[int, int]:
-        return ObjectType.BLOB, len(self.blob)
+        return enums.ObjectType.BLOB, len(self.blob)
 
     def write_cb(self, oid: pygit2.Oid, data: bytes, kind: int) -> None:
         self.blob = data
@@ -94,27 +93,44 @@ class _MemoryBackend(pygit2.OdbBackend):
         return iter(())
 
 
+@contextmanager
+def _without_config() -> Iterator[None]:
+    """Hide the user's config files from libgit2. It looks for them in other places than git."""
+    search_path = pygit2.settings.search_path
+    levels = (enums.ConfigLevel.SYSTEM, enums.ConfigLevel.XDG, enums.ConfigLevel.GLOBAL)
+    before = {level: search_path[level] for level in levels}
+    try:
+        for level in levels:
+            search_path[level] = ""
+        yield
+    finally:
+        for level, path in before.items():
+            search_path[level] = path
+
+
 class _Scratch:
     def __init__(self) -> None:
         self._backend = _MemoryBackend()
         odb = pygit2.Odb()
         odb.add_backend(self._backend, 1)
         # libgit2 gives an index only to a repository that it opened from a folder.
-        with tempfile.TemporaryDirectory(prefix="apply-tagged-") as folder:
+        with tempfile.TemporaryDirectory(prefix="apply-tagged-") as folder, _without_config():
             os.mkdir(os.path.join(folder, "objects"))
             os.mkdir(os.path.join(folder, "refs"))
             with open(os.path.join(folder, "HEAD"), "w") as head:
                 head.write("ref: refs/heads/scratch\n")
-            flags = RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE
+            flags = enums.RepositoryOpenFlag.NO_SEARCH | enums.RepositoryOpenFlag.BARE
             self._repository = pygit2.Repository(folder, flags)
             self._repository.set_odb(odb)
             self._index = self._repository.index
 
     def apply(self, old: bytes, hunks: bytes) -> bytes:
-        self._index.add(pygit2.IndexEntry("f", self._repository.create_blob(old), FileMode.BLOB))
+        self._index.add(
+            pygit2.IndexEntry("f", self._repository.create_blob(old), enums.FileMode.BLOB)
+        )
         diff = pygit2.Diff.parse_diff(_HEADER + hunks)
         # A trial run writes the new blob, but no index file.
-        self._repository.applies(diff, ApplyLocation.INDEX, True)
+        self._repository.applies(diff, enums.ApplyLocation.INDEX, True)
         new, self._backend.blob = self._backend.blob, b""
         return new
 

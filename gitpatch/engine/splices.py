@@ -1,12 +1,13 @@
-"""From placed hunks to the exact lines that replace each run of old lines."""
+"""Turn placed hunks into splices: the exact lines that replace each run of old lines."""
 
 import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
+from itertools import groupby
 from typing import NamedTuple
 
 from gitpatch.anchors import Anchor, split_lines, without_ending
-from gitpatch.engine.linemap import diff_blocks
+from gitpatch.engine.linemap import Block, diff_blocks
 from gitpatch.patch.model import Hunk
 
 _CHANGED_RUN = re.compile(r"[-+]+")
@@ -22,6 +23,8 @@ class Placement(NamedTuple):
     """Whether its lines are written byte for byte, rather than fitted to the file."""
     shift: int = 0
     """How far its anchors moved."""
+    sought_from: int | None = None
+    """If it went to the first match below some line, the index below that line."""
 
     @property
     def end(self) -> int:
@@ -39,12 +42,18 @@ class Splice(NamedTuple):
 
 
 def hunk_splices(lines: list[bytes], placement: Placement) -> list[Splice]:
-    """The hunk's changes, less those that change nothing."""
+    """Return the hunk's changes, less those that change nothing."""
     splices = []
     for splice in _runs(placement):
-        if not placement.exact:
+        if not placement.exact and not placement.hunk.keeps_endings:
             splice = splice._replace(new=_fitted(lines, splice))
-        if splice.new != lines[splice.start : splice.end]:
+        if (
+            placement.hunk.operation
+            and not placement.exact
+            and len(splice.new) == splice.end - splice.start
+        ):
+            splices += _changed_runs(lines, splice)
+        elif splice.new != lines[splice.start : splice.end]:
             splices.append(splice)
     if splices:
         starts = [splice.start for splice in splices]
@@ -69,6 +78,7 @@ def finish(lines: list[bytes], splices: list[Splice], adapted: list[Hunk]) -> li
 
 
 def keep_bom_first(lines: list[bytes], splices: list[Splice]) -> list[Splice]:
+    """Change the first splice so that the file's BOM stays at its start."""
     splices = _joined(splices)
     if not splices or splices[0].start or not lines or not lines[0].startswith(BOM_UTF8):
         return splices
@@ -82,6 +92,7 @@ def keep_bom_first(lines: list[bytes], splices: list[Splice]) -> list[Splice]:
 
 
 def spliced(lines: list[bytes], splices: list[Splice]) -> list[bytes]:
+    """Return the lines with the sorted splices applied."""
     result: list[bytes] = []
     done = 0
     for start, end, new, _ in splices:
@@ -91,8 +102,18 @@ def spliced(lines: list[bytes], splices: list[Splice]) -> list[bytes]:
     return result + lines[done:]
 
 
+def as_blocks(splices: list[Splice]) -> list[Block]:
+    """Return where each of the sorted splices lies, before and after."""
+    blocks = []
+    growth = 0
+    for start, end, new, _ in splices:
+        blocks.append(Block(start, end, start + growth, start + growth + len(new)))
+        growth += len(new) - (end - start)
+    return blocks
+
+
 def splices_between(old: bytes, new: bytes) -> list[Splice]:
-    """For a change that came without hunks."""
+    """Return the splices that turn one content into another."""
     lines = split_lines(new)
     return [
         Splice(block.old_start, block.old_end, lines[block.new_start : block.new_end])
@@ -101,7 +122,7 @@ def splices_between(old: bytes, new: bytes) -> list[Splice]:
 
 
 def ending_near(lines: list[bytes], index: int) -> bytes:
-    """The line ending at `index`, or failing that just before it."""
+    """Return the line ending at `index`, or failing that just before it."""
     for line in reversed(lines[max(index - 1, 0) : index + 1]):
         if line.endswith(b"\n"):
             return b"\r\n" if line.endswith(b"\r\n") else b"\n"
@@ -120,6 +141,19 @@ def _runs(placement: Placement) -> list[Splice]:
         runs.append(Splice(start, start + len(run[0]) - len(new), new))
         added += len(new)
     return runs
+
+
+def _changed_runs(lines: list[bytes], splice: Splice) -> list[Splice]:
+    """Leave out the lines that an operation keeps, so that other hunks may change them."""
+
+    def differs(at: int) -> bool:
+        old = lines[at].removeprefix(BOM_UTF8) if at == 0 else lines[at]
+        return without_ending(old) != without_ending(splice.new[at - splice.start])
+
+    runs = ([*run] for changed, run in groupby(range(splice.start, splice.end), differs) if changed)
+    return [
+        Splice(run[0], run[-1] + 1, [splice.new[at - splice.start] for at in run]) for run in runs
+    ]
 
 
 def _fitted(lines: list[bytes], splice: Splice) -> list[bytes]:

@@ -1,10 +1,13 @@
-"""What one section makes of one file: its content, its mode, and whether it still exists."""
+"""Work out what one section makes of one file: its content, its mode, and whether it exists."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from gitpatch.anchors import ref
+from gitpatch.engine import already_applied
 from gitpatch.engine.binary import apply_binary, damaged
-from gitpatch.engine.content import Content, Landing, patch_text
+from gitpatch.engine.content import HunkPosition, PatchedText, patch_text
 from gitpatch.engine.files import (
     GITLINK_PREFIX,
     File,
@@ -14,17 +17,31 @@ from gitpatch.engine.files import (
     is_regular,
     same_version,
 )
-from gitpatch.engine.policy import Policy
 from gitpatch.engine.splices import Splice
 from gitpatch.errors import Notice, Problem, RefusedError, failure
-from gitpatch.patch.model import GITLINK, REGULAR, SYMLINK, Action, Dialect, Section, is_empty_blob
+from gitpatch.patch.model import (
+    GITLINK,
+    REGULAR,
+    SYMLINK,
+    Action,
+    Dialect,
+    Incoming,
+    Indent,
+    Policy,
+    Section,
+    Transfer,
+    is_empty_blob,
+)
 
 _GITLINK = re.compile(GITLINK_PREFIX + rb"([0-9a-f]{40}|[0-9a-f]{64})(?:-dirty)?\n")
+_REARRANGING = (Transfer, Incoming, Indent)
 _KINDS = {SYMLINK: "a symlink", GITLINK: "a submodule"}
 _MAX_LINK_LENGTH = 4095
 
 
 class Step(NamedTuple):
+    """The effect of one section: the file before it and after it."""
+
     action: Action
     old_path: str | None
     new_path: str | None
@@ -33,10 +50,13 @@ class Step(NamedTuple):
     old_lines: list[bytes]
     splices: list[Splice] | None
     """None if the change did not come as text hunks."""
-    landings: list[Landing]
+    positions: list[HunkPosition]
     warnings: list[Notice]
-    generation: int = 0
-    """Steps of one generation all read the files as they were before it."""
+    is_unproved: bool = False
+    """It deletes a file, and nothing shows that its author had read this version."""
+    kept_anchors: tuple[str, ...] = ()
+    rearranges: bool = False
+    """It moves, copies or indents lines, which a diff may later mistake for their twins."""
 
     @property
     def path(self) -> str:
@@ -46,21 +66,41 @@ class Step(NamedTuple):
     def is_idle(self) -> bool:
         return self.old_path == self.new_path and same_version(self.old, self.new)
 
+    def anchors(self) -> Iterator[str]:
+        """Yield the anchors as cited. For a change that cites none, those of its edges."""
+        if self.kept_anchors:
+            yield from self.kept_anchors
+            return
+        lines = self.old_lines
+        for start, end, _, cited in self.splices or ():
+            edges = {start, end - 1} if not cited else ()
+            yield from (str(anchor) for _, anchor in cited)
+            yield from (ref(lines[at], at + 1) for at in sorted(edges) if 0 <= at < len(lines))
+
+    def superseded(self, is_first: bool) -> "Step":
+        """Return the step without the versions that only the next one needed."""
+        old = self.old if is_first else None
+        return self._replace(old=old, new=None, old_lines=[], kept_anchors=tuple(self.anchors()))
+
 
 def take_step(
     section: Section, old: File | None, source: Source, find_version: FindVersion, policy: Policy
 ) -> Step:
-    """`old` is None for a creation."""
+    """Apply one section to `old`, which is None for a creation."""
+    if section.binary_without_data:
+        message = "is binary, and the patch says only that it differs"
+        raise failure("parse", message, "write it with `git diff --binary`", path=section.path)
     start = old or File(b"", section.new_mode or REGULAR, "")
     _check_kind(section, start)
     content = None
+    is_proved = True
     if section.hunks:
         content = patch_text(section, start, find_version, policy)
         data = content.data
     elif section.binary:
         data = _patch_binary(section, old, source, policy)
     else:
-        _check_without_hunks(section, start, find_version, policy)
+        is_proved = _check_without_hunks(section, start, find_version, policy)
         data = b"" if section.action is Action.DELETE else start.data
 
     action = section.action
@@ -71,24 +111,29 @@ def take_step(
     new = None
     if action is not Action.DELETE:
         new = _new_file(section, data, section.new_mode or start.mode, source)
-    _, lines, splices, landings, warnings = content or Content(data, [], [], [], [])
+    patched = content or PatchedText(data, [], [], [], [])
     return Step(
-        action,
-        section.old if old else None,
-        section.new if new else None,
-        old,
-        new,
-        lines,
-        splices if content else None,
-        landings,
-        warnings,
+        action=action,
+        old_path=section.old if old else None,
+        new_path=section.new if new else None,
+        old=old,
+        new=new,
+        old_lines=patched.old_lines,
+        splices=patched.splices if content else None,
+        positions=patched.positions,
+        warnings=patched.warnings,
+        is_unproved=not is_proved,
+        rearranges=any(isinstance(h.operation, _REARRANGING) for h in section.hunks),
     )
 
 
 def _wipes(section: Section, old: File, data: bytes, policy: Policy) -> bool:
     if data or not old.data or section.binary or policy.keep_empty:
         return False
-    return not is_empty_blob(section.new_id)
+    # An envelope has a header of its own for deleting, and plain text has no way to.
+    return section.dialect not in (Dialect.ENVELOPE, Dialect.TEXT) and not is_empty_blob(
+        section.new_id
+    )
 
 
 def _check_kind(section: Section, old: File) -> None:
@@ -100,10 +145,9 @@ def _check_kind(section: Section, old: File) -> None:
 
 
 def _patch_binary(section: Section, old: File | None, source: Source, policy: Policy) -> bytes:
-    """A binary hunk quotes nothing, so the `index` line is its only proof."""
+    """Apply a binary section. It quotes nothing, so the `index` line is its only proof."""
     if old and not old.is_named(section.old_id):
-        if old.is_named(section.new_id):
-            raise _refusal(section, old, "already-applied", "is the patch's result already")
+        already_applied.check_binary(section, old)
         message = "is not the version that the binary patch was made from"
         raise _refusal(section, old, "stale-base", message)
     data = apply_binary(
@@ -118,18 +162,23 @@ def _patch_binary(section: Section, old: File | None, source: Source, policy: Po
 
 def _check_without_hunks(
     section: Section, old: File, find_version: FindVersion, policy: Policy
-) -> None:
+) -> bool:
+    """Check a section that quotes no line. Return False if it deletes lines with no proof."""
     base = section.base
     deletes = section.action is Action.DELETE
     if base and not old.is_named(base) and (deletes or find_version(base) is None):
         raise _refusal(section, old, "stale-base", f"has changed since version {base}")
     if not deletes or not old.data or base or old.is_named(section.old_id):
-        return
+        return True
     if section.dialect is Dialect.GIT:
         raise _refusal(section, old, "context-mismatch", "has lines that the deletion lacks")
     if policy.strict:
         message = "would be deleted with no proof of its content, which --strict demands"
         raise _refusal(section, old, "unproved", message)
+    shown = policy.shown.get(section.path)
+    if shown and not old.is_named(shown):
+        raise _refusal(section, old, "stale-base", "has changed since you read it")
+    return bool(shown)
 
 
 def _new_file(section: Section, data: bytes, mode: int, source: Source) -> File:
@@ -151,6 +200,4 @@ def _new_file(section: Section, data: bytes, mode: int, source: Source) -> File:
 
 def _refusal(section: Section, old: File, code: str, message: str) -> RefusedError:
     hint = "read it again with `git apply-tagged show`, and write the patch against that"
-    if code == "already-applied":
-        hint = "nothing more is needed"
     return RefusedError(Problem(code, message, hint, section.old, base=old.id))

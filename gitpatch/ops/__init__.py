@@ -1,1 +1,1 @@
-"""One module for each verb. They return values, and never print."""
+"""One module or package for each command. They return values, and never print."""

@@ -1,4 +1,4 @@
-"""Write changes as a tagged patch."""
+"""`diff`: write changes as a patch with bases and anchors."""
 
 import os
 from collections.abc import Sequence
@@ -17,7 +17,10 @@ _FORMAT = ("-p", "-M", "--binary", "--full-index", "--ignore-submodules=dirty", 
 def diff(
     workspace: Workspace, arguments: Sequence[str], names: Sequence[str], cached: bool
 ) -> bytes:
-    """`arguments` stand before any `--`. As in git, paths may follow the revisions there."""
+    """Return the patch.
+
+    `arguments` stand before any `--`. As in git, paths may follow the revisions there.
+    """
     repository = workspace.require_repository()
     revisions: list[str] = []
     for at, argument in enumerate(arguments):
@@ -25,17 +28,17 @@ def diff(
             revisions += _revisions(repository, argument)
         except GitPatchError:
             if not os.path.lexists(
-                os.path.join(workspace.place.top, workspace.place.prefix, argument)
+                os.path.join(workspace.location.top, workspace.location.prefix, argument)
             ):
                 raise
             names = [*arguments[at:], *names]
             break
-    paths = [workspace.place.locate(name) for name in names]
+    paths = [workspace.location.locate(name) for name in names]
     command = _command(workspace, revisions, cached)
     if len(revisions) < 2 and repository.git.run(*_GIT, "ls-files", "--unmerged", "--", *paths):
         hint = "resolve the conflicts and `git add` the files first"
         raise failure("index-mismatch", "the index has unmerged paths", hint)
-    git = repository.git.having(GIT_DIFF_OPTS="-u3")
+    git = repository.git.with_env(GIT_DIFF_OPTS="-u3")
     return add_tags(git.run(*_GIT, command[0], *_FORMAT, *command[1:], "--", *paths))
 
 

@@ -1,4 +1,4 @@
-"""Share notes with a remote, whatever its other users push meanwhile."""
+"""`sync`: share notes with a remote, whatever its other users push meanwhile."""
 
 import os
 import random
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xxhash import xxh64_hexdigest
 
 from gitpatch.errors import failure
-from gitpatch.records import notes
+from gitpatch.notes import store as notes
 from gitpatch.repo.git import git_failure
 from gitpatch.repo.interface import Repository
 
@@ -23,18 +23,44 @@ class Synced(NamedTuple):
 
 
 def sync(repository: Repository, remote: str | None, fetch_only: bool) -> Synced:
-    remote = remote or _default_remote(repository)
+    """Fetch, merge and push the notes, and try again if someone else pushed first."""
+    fetched = False
+    if remote is None:
+        upstream, remote = _default_remotes(repository)
+        if upstream != remote:
+            fetched = fetch_notes(repository, upstream)[1]
+    # A remote's `pushurl` may be another repository, whose notes are the ones to build on.
+    urls = [] if fetch_only else repository.config.all(f"remote.{remote}.pushurl")
+    if urls:
+        fetched |= fetch_notes(repository, remote)[1]
+    done = [_sync_with(repository, url, fetch_only) for url in urls or [remote]]
+    return Synced(remote, fetched or any(d.fetched for d in done), any(d.pushed for d in done))
+
+
+def fetch_notes(repository: Repository, remote: str) -> tuple[str | None, bool]:
+    """Fetch and merge a remote's notes. Return their tip, and whether ours changed."""
     if remote.startswith("-"):
         raise failure("usage", f"'{remote}' is not a remote", "name a remote or a URL")
+    theirs = _fetch(repository, remote)
+    ours = repository.read_ref(notes.REF)
+    if theirs and theirs != ours:
+        notes.merge(repository, theirs)
+    return theirs, repository.read_ref(notes.REF) != ours
+
+
+def tracking_ref(repository: Repository, remote: str) -> str:
+    """Return the ref that holds the notes of a remote or a URL, as last seen."""
+    is_named = repository.config.get(f"remote.{remote}.url")
+    return f"{notes.FETCHED}/{remote if is_named else xxh64_hexdigest(os.fsencode(remote))}.notes"
+
+
+def _sync_with(repository: Repository, remote: str, fetch_only: bool) -> Synced:
     fetched = False
     seen: list[str | None] = []
     while True:
-        theirs = _fetch(repository, remote)
+        theirs, changed = fetch_notes(repository, remote)
+        fetched |= changed
         ours = repository.read_ref(notes.REF)
-        if theirs and theirs != ours:
-            notes.merge(repository, theirs)
-            before, ours = ours, repository.read_ref(notes.REF)
-            fetched |= ours != before
         if fetch_only or ours in (None, theirs):
             return Synced(remote, fetched, pushed=False)
         # The user's pre-push hook may be what called us.
@@ -50,12 +76,14 @@ def sync(repository: Repository, remote: str | None, fetch_only: bool) -> Synced
 
 
 def _fetch(repository: Repository, remote: str) -> str | None:
-    """The remote's notes, in a tracking ref. The user's refspecs are neither used nor changed."""
-    tracking = f"refs/apply-tagged/remotes/{xxh64_hexdigest(os.fsencode(remote))}"
+    """Fetch the remote's notes into a tracking ref. The user's refspecs are not used."""
+    tracking = tracking_ref(repository, remote)
     fetch = ("fetch", "-q", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head")
     fetch_args = (*fetch, "--no-recurse-submodules", "--", remote, f"+{notes.REF}:{tracking}")
+    # Our own hook would merge them behind our back.
+    git = repository.git.with_env(GIT_APPLY_TAGGED_SYNCING="1")
     for _ in range(2):
-        outcome = repository.git.porcelain(*fetch_args)
+        outcome = git.porcelain(*fetch_args)
         if outcome.status == 0:
             return repository.read_ref(tracking)
         listed = repository.git.porcelain("ls-remote", "--exit-code", "--", remote, notes.REF)
@@ -67,14 +95,20 @@ def _fetch(repository: Repository, remote: str) -> str | None:
     raise git_failure(fetch, outcome)
 
 
-def _default_remote(repository: Repository) -> str:
-    branch = os.fsdecode(repository.git.attempt("symbolic-ref", "-q", "--short", "HEAD").output)
+def _default_remotes(repository: Repository) -> tuple[str, str]:
+    """Return the remotes that `git fetch` and `git push` would use."""
+    head = repository.git.attempt("symbolic-ref", "-q", "--short", "HEAD")
+    branch = f"branch.{os.fsdecode(head.stdout).strip()}"
+    config = repository.config
     remotes = repository.git.line("remote").split()
-    for name in repository.config.get(f"branch.{branch.strip()}.remote"), "origin":
-        if name and name in remotes:
-            return name
-    if len(remotes) != 1:
-        raise failure(
-            "usage", "there is no default remote", "name one: git apply-tagged sync REMOTE"
-        )
-    return remotes[0]
+    usual = "origin" if "origin" in remotes else remotes[0] if len(remotes) == 1 else None
+    # A branch may follow another local one, whose remote is `.`.
+    fetch, push, default_push = (
+        None if (name := config.get(key)) == "." else name
+        for key in (f"{branch}.remote", f"{branch}.pushRemote", "remote.pushDefault")
+    )
+    target = push or default_push or fetch or usual
+    if target is None:
+        hint = "name one: git apply-tagged sync REMOTE"
+        raise failure("usage", "there is no default remote", hint)
+    return fetch or usual or target, target

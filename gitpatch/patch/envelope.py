@@ -1,4 +1,4 @@
-"""The reader for the `*** Begin Patch` envelope that OpenAI's Codex writes."""
+"""Read the `*** Begin Patch` envelope that OpenAI's Codex writes."""
 
 import os
 import re
@@ -8,27 +8,31 @@ from gitpatch.patch.cursor import EMPTY_LINES, Cursor, quoted
 from gitpatch.patch.hunk_body import HUNK_SIGNS, read_body, starts_section
 from gitpatch.patch.hunk_header import OPERATIONS, Header, build_hunk, read_header
 from gitpatch.patch.model import Action, Dialect, Form, Hunk, Patch, Section
+from gitpatch.patch.names import check_new_name
 from gitpatch.patch.prose import looks_like_change, refuse_unappliable
 
-_BEGIN = b"*** Begin Patch"
-_END = b"*** End Patch"
-_FILE = re.compile(rb"\*\*\* (Add|Update|Delete) File: *(\S.*)")
+# Codex trims its marker lines. Models also close them with stars.
+_BEGIN = re.compile(rb"\s*\*\*\* Begin Patch(?: \*\*\*)?\s*")
+_END = re.compile(rb"\s*\*\*\* End Patch(?: \*\*\*)?\s*")
+_END_OF_FILE = re.compile(rb"\*\*\* End of File(?: \*\*\*)?\s*")
+_FILE = re.compile(rb"\s*\*\*\* (Add|Update|Delete) File: *(\S.*)")
 _MOVE = b"*** Move to:"
 _ANCHORED = re.compile(rf"@@ *(?:(?:{'|'.join(OPERATIONS)}) +|-\d[^@]*@@ *)?\d+#", re.IGNORECASE)
 _SAYS_NOTHING = re.compile(rb"\.\.\.( *@@)?|@@|-\d+(,\d+)? \+\d+(,\d+)? @@.*")
 
 
 def read_envelope(cursor: Cursor) -> Patch:
+    """Read every envelope of the input. What stands around them must be prose."""
     diffs = []
     while line := cursor.peek():
-        if line.rstrip() == _BEGIN:
+        if _BEGIN.fullmatch(line):
             # Each section sees what the ones before it did.
             diffs += [(section,) for section in _read_sections(cursor)]
         elif (
             line.startswith((b"@@", b"diff --git "))
             or _FILE.match(line)
             or starts_section(cursor, cursor.at)
-            or (looks_like_change(line) and cursor.line(cursor.at - 1).rstrip() == _END)
+            or (looks_like_change(line) and _END.fullmatch(cursor.line(cursor.at - 1)))
         ):
             raise cursor.error(
                 f"{quoted(line)} stands outside the envelope",
@@ -40,14 +44,25 @@ def read_envelope(cursor: Cursor) -> Patch:
     return Patch(tuple(diffs))
 
 
+def _find_end(cursor: Cursor) -> int:
+    """Return the index of the end marker. An indented one may be context, so it counts last."""
+    indented = None
+    for at in range(cursor.at + 1, len(cursor.lines)):
+        line = cursor.lines[at]
+        if _END.fullmatch(line):
+            if line.startswith(b"*"):
+                return at
+            indented = at
+        elif line.startswith(b"*") and _BEGIN.fullmatch(line) and indented:
+            break
+    if indented is None:
+        raise cursor.cut_off("before '*** End Patch'")
+    return indented
+
+
 def _read_sections(cursor: Cursor) -> list[Section]:
-    end = cursor.at
-    while cursor.line(end).rstrip() != _END:
-        if not cursor.line(end):
-            raise cursor.error(
-                "the input ends before '*** End Patch'", "send the whole patch", end, "truncated"
-            )
-        end += 1
+    end = _find_end(cursor)
+    cursor.lines[end] = cursor.lines[end].lstrip()
     crlf = cursor.peek().endswith(b"\r\n")
     cursor.at = cursor.next_filled(cursor.at + 1)
     sections = []
@@ -60,15 +75,43 @@ def _read_sections(cursor: Cursor) -> list[Section]:
                 "and each of its lines with ' ', '-' or '+'",
             )
         cursor.at += 1
-        sections.append(_READERS[found[1]](cursor, os.fsdecode(found[2]), crlf))
+        path = _path(cursor, found[2], is_new=found[1] == b"Add")
+        sections.append(_READERS[found[1]](cursor, path, crlf))
         cursor.at = cursor.next_filled(cursor.at)
     cursor.at = end + 1
     return sections
 
 
+def _path(cursor: Cursor, text: bytes, is_new: bool) -> str:
+    """Return the path of the marker line that was just consumed."""
+    path = os.fsdecode(text.strip().removesuffix(b" ***"))
+    try:
+        if is_new:
+            check_new_name(path)
+    except ValueError as error:
+        hint = "write the bare path, with '/'; if the name is meant, send a diff that quotes it"
+        raise cursor.error(str(error), hint, cursor.at - 1, "unsafe-path") from None
+    return path
+
+
+def _read_without_context(cursor: Cursor, sign: str, crlf: bool) -> tuple[str, tuple[bytes, ...]]:
+    """Consume the lines of a whole file. An empty line among them has only lost its sign."""
+    start = end = at = cursor.at
+    while (line := cursor.line(at)).startswith(HUNK_SIGNS) or line in EMPTY_LINES:
+        if _FILE.match(line):
+            break
+        at += 1
+        end = end if line.isspace() else at
+    for at in range(start, end):
+        if cursor.lines[at] in EMPTY_LINES:
+            cursor.lines[at] = sign.encode() + cursor.lines[at]
+    cursor.empty_lines_of_spaces(end)
+    return read_body(cursor, end, crlf)
+
+
 def _read_add(cursor: Cursor, path: str, crlf: bool) -> Section:
     start = cursor.at
-    signs, texts = _read_lines(cursor, crlf)
+    signs, texts = _read_without_context(cursor, "+", crlf)
     if signs.strip("+"):
         raise cursor.error(
             "a line of a new file does not start with '+'",
@@ -82,7 +125,7 @@ def _read_add(cursor: Cursor, path: str, crlf: bool) -> Section:
 
 def _read_delete(cursor: Cursor, path: str, crlf: bool) -> Section:
     start = cursor.at
-    signs, texts = _read_lines(cursor, crlf)
+    signs, texts = _read_without_context(cursor, "-", crlf)
     if signs.strip("-"):
         raise cursor.error("a deleted file keeps or gains lines", "use '*** Update File:'", start)
     hunks = (Hunk(Form.NUMBERED, signs, texts),) if signs else ()
@@ -93,7 +136,7 @@ def _read_update(cursor: Cursor, path: str, crlf: bool) -> Section:
     target = path
     moves = cursor.peek().startswith(_MOVE)
     if moves:
-        target = os.fsdecode(cursor.take()[len(_MOVE) :].strip())
+        target = _path(cursor, cursor.take()[len(_MOVE) :], is_new=True)
     hunks = []
     while cursor.line(cursor.next_filled(cursor.at)).startswith((b"@@", *HUNK_SIGNS)):
         hunks.append(_read_chunk(cursor, crlf))
@@ -121,7 +164,7 @@ def _read_chunk(cursor: Cursor, crlf: bool) -> Hunk:
         raise cursor.error(
             str(error), "follow '@@' with lines that start with ' ', '-' or '+'", start
         ) from None
-    return hunk._replace(below=tuple(below), at_end=_take_end_of_file(cursor))
+    return hunk._replace(below=tuple(below), at_end=_take_end_of_file(cursor) and hunk.quotes)
 
 
 def _read_lines(cursor: Cursor, crlf: bool) -> tuple[str, tuple[bytes, ...]]:
@@ -130,14 +173,14 @@ def _read_lines(cursor: Cursor, crlf: bool) -> tuple[str, tuple[bytes, ...]]:
         at += 1
         if line not in EMPTY_LINES:
             end = at
-    if line.rstrip() == b"*** End of File" and cursor.line(end - 1).startswith((b" ", b"-")):
+    if _END_OF_FILE.fullmatch(line) and cursor.line(end - 1).startswith((b" ", b"-")):
         end = at
     return read_body(cursor, end, crlf)
 
 
 def _take_end_of_file(cursor: Cursor) -> bool:
     at = cursor.next_filled(cursor.at)
-    found = cursor.line(at).rstrip() == b"*** End of File"
+    found = _END_OF_FILE.fullmatch(cursor.line(at)) is not None
     if found:
         cursor.at = at + 1
     return found

@@ -1,5 +1,6 @@
-"""The lines between `diff --git` and a section's first hunk."""
+"""Read git's extended header: the lines between `diff --git` and the `---` line."""
 
+import os
 import re
 from base64 import b85decode
 
@@ -18,7 +19,10 @@ from gitpatch.patch.names import Label, same_file, split_git_names, unquote
 
 _FIELD = re.compile(
     rb"(old mode|new mode|deleted file mode|new file mode|(?:copy|rename) (?:from|to)"
-    rb"|(?:dis)?similarity index|index) "
+    rb"|rename (?:old|new)|(?:dis)?similarity index|index) "
+)
+_MAY_END_HEADER = re.compile(
+    rb"(?:new mode \d{6}|(?:copy|rename) to .+|index \w{7,}\.\.\w{7,})\r?\n"
 )
 _INDEX = re.compile(rb"([0-9a-fA-F]*)\S*?\.\.\.?([0-9a-fA-F]*)\S*(?: +([0-7]{6}))?")
 _BINARY_HUNK = re.compile(rb"(literal|delta) (\d{1,19})")
@@ -26,9 +30,16 @@ _BINARY_LENGTHS = b" ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 def read_fields(cursor: Cursor) -> dict[bytes, bytes]:
-    fields = {}
+    """Consume the extended header lines, such as `new file mode 100644`."""
+    fields: dict[bytes, bytes] = {}
     while found := _FIELD.match(cursor.peek()):
-        fields[found[1]] = cursor.take()[found.end() :]
+        name = found[1].replace(b"rename old", b"rename from").replace(b"rename new", b"rename to")
+        value = cursor.peek()[found.end() :].rstrip(b"\r\n")
+        if cursor.is_unfinished(cursor.at) and not _MAY_END_HEADER.fullmatch(cursor.peek()):
+            raise cursor.cut_off("in a file's header")
+        if fields.setdefault(name, value) != value:
+            raise cursor.error(f"the header has two '{name.decode()}' lines", "keep one of them")
+        cursor.at += 1
     return fields
 
 
@@ -47,17 +58,26 @@ def git_section(
         # These names have no prefix. Give them one, so that -p counts as in other sections.
         old, new, prefixed = "a/" + source, "b/" + target, True
         for label, name in zip(labels or (), (source, target), strict=False):
-            if label.name != name and not (label.name or "").endswith("/" + name):
+            if not _ends_in(label.name or "", name):
                 raise ValueError(f"the header names both {quoted(name)} and another file")
+        if not any(_ends_in(a, source) and _ends_in(b, target) for a, b in split_git_names(names)):
+            raise ValueError(f"the names after `diff --git` are not those of the {verb.decode()}")
     else:
         old, new = _names(names, labels)
+        if action is not Action.MODIFY and not _name_one_file(old, new):
+            raise ValueError(f"the header names both {quoted(old)} and {quoted(new)}")
         prefixed = "/" in old and "/" in new and old.partition("/")[0] != new.partition("/")[0]
         old = None if action is Action.CREATE else old
         new = None if action is Action.DELETE else new
 
+    if (b"old mode" in fields) > (b"new mode" in fields):
+        raise ValueError("the header has an 'old mode' line, and no 'new mode' line")
     # Models invent `index` lines, so a strange one is not worth a refusal.
     index = _INDEX.match(fields.get(b"index", b"")[:200])
     kept_mode = index[3] if index and index[3] in (b"120000", b"160000") else None
+    score = re.match(
+        rb"(\d{1,3})%", fields.get(b"similarity index") or fields.get(b"dissimilarity index", b"")
+    )
     return Section(
         Dialect.GIT,
         action,
@@ -68,6 +88,7 @@ def git_section(
         old_mode=_mode(fields.get(b"old mode") or fields.get(b"deleted file mode") or kept_mode),
         new_mode=_mode(fields.get(b"new mode") or fields.get(b"new file mode") or kept_mode),
         prefixed=prefixed,
+        similarity=int(score[1]) if score else None,
     )
 
 
@@ -127,6 +148,17 @@ def _names(names: bytes, labels: tuple[Label, Label] | None) -> tuple[str, str]:
         ):
             return left, right
     raise ValueError("the names after `diff --git` are unreadable, or differ from those below")
+
+
+def _ends_in(prefixed: str, name: str) -> bool:
+    return f"/{prefixed}".endswith("/" + name.lstrip("/"))
+
+
+def _name_one_file(old: str, new: str) -> bool:
+    """Whether two names agree. Models also write /dev/null here, which git never does."""
+    return os.path.basename(old) == os.path.basename(new) or any(
+        name.endswith("dev/null") for name in (old, new)
+    )
 
 
 def _agrees(label: str | None, name: str, other: str) -> bool:

@@ -1,4 +1,4 @@
-"""Where a hunk's body ends, whether or not its header counted right."""
+"""Find where a hunk's body ends, whether or not its header counted right, and read it."""
 
 import os
 import re
@@ -10,13 +10,14 @@ HUNK_SIGNS = (b" ", b"-", b"+", b"\\")
 BULLET = re.compile(rb"- (?!\* |\*/)\S")
 
 _SIGNATURES = (b"-- \n", b"-- \r\n", b"--\n", b"--\r\n")
+_OPERATION = re.compile(rb"@@ *[a-z]+ +(?:\d+#|\$)")
 _VERSION = re.compile(rb"\d+\.\d+")
 
 
 def counted_end(
     cursor: Cursor, counts: tuple[int, int], under_git_header: bool, fenced: bool
 ) -> int | None:
-    """The index past the body, if the counts fit exactly and no hunk line follows."""
+    """Return the index past the body, if the counts fit exactly and no hunk line follows."""
     old, new = counts
     lines, at = cursor.lines, cursor.at
     while (old > 0 or new > 0) and at < len(lines):
@@ -60,12 +61,15 @@ def _nothing_is_left(cursor: Cursor, end: int, fenced: bool) -> bool:
 
 
 def uncounted_end(cursor: Cursor, only_adds: bool) -> int:
-    """The index past the last hunk-like line. Empty lines at the end are left out."""
+    """Return the index past the last hunk-like line. Empty lines at the end are left out.
+
+    So are lines of spaces, where the hunk can have no context.
+    """
     lines = cursor.lines
     end = cursor.at
     for at in range(cursor.at, len(lines)):
         line = lines[at]
-        if line in EMPTY_LINES:
+        if line in EMPTY_LINES or (only_adds and line.isspace()):
             continue
         if not line.startswith(HUNK_SIGNS):
             break
@@ -117,7 +121,15 @@ def read_body(cursor: Cursor, end: int, saved_with_crlf: bool) -> tuple[str, tup
 def starts_section(cursor: Cursor, at: int) -> bool:
     """Whether a `---` line could be a file header."""
     line = cursor.line(at)
-    return line.startswith(b"--- ") and (cursor.line(at + 1).startswith(b"+++ ") or has_base(line))
+    if not line.startswith(b"--- "):
+        return False
+    following = cursor.line(at + 1)
+    return following.startswith(b"+++ ") or has_base(line) or _is_lone_header(line, following)
+
+
+def _is_lone_header(line: bytes, following: bytes) -> bool:
+    """Whether a `---` line stands right above an operation on anchors, which needs no `+++`."""
+    return line.startswith(b"--- a/") and _OPERATION.match(following) is not None
 
 
 def is_signature(cursor: Cursor, at: int) -> bool:
@@ -141,7 +153,7 @@ def _names_one_file(cursor: Cursor, at: int, loosely: bool = True) -> bool:
     first, second = cursor.line(at), cursor.line(at + 1)
     if not starts_section(cursor, at) or len(first) + len(second) > MAX_HEADER_LENGTH:
         return False
-    if has_base(first):
+    if has_base(first) or _is_lone_header(first, second):
         return True
     try:
         old, new = read_label(first[4:]), read_label(second[4:])

@@ -1,4 +1,4 @@
-"""The reader for anchored edits in JSON."""
+"""Read edits in JSON: by anchor, by string replace, or as a whole file."""
 
 import json
 import re
@@ -9,35 +9,63 @@ from typing import Any
 from gitpatch.anchors import split_lines, to_text
 from gitpatch.errors import failure
 from gitpatch.patch.cursor import quoted
-from gitpatch.patch.hunk_header import OPERATIONS, check_range, operation_hunk, read_anchor
-from gitpatch.patch.model import Action, Dialect, Hunk, Patch, Section
-from gitpatch.patch.names import read_base
+from gitpatch.patch.hunk_header import (
+    OPERATIONS,
+    indent,
+    operation_hunk,
+    read_range,
+    substitution,
+    transfer,
+)
+from gitpatch.patch.model import (
+    Action,
+    Dialect,
+    Hunk,
+    Indent,
+    Patch,
+    Section,
+    Substitution,
+    Transfer,
+)
+from gitpatch.patch.names import check_new_name, read_base
+from gitpatch.patch.prose import unappliable_hint
 
 _SHAPE = (
     'write {"path": "f", "base": "…", "edits": '
     '[{"op": "replace", "pos": "42#VKM", "lines": ["text"]}]}'
 )
+_FILE_KEYS = ("path", "file_path", "base")
+_STRING_REPLACE_KEYS = {"old_string", "new_string", "replace_all"}
+_DETAIL_KEYS = {
+    "move": ("before", "after", "to"),
+    "copy": ("before", "after", "to"),
+    "indent": ("by",),
+    "substitute": ("old", "new", "all"),
+}
+_EDIT_KEYS = {"end", "lines", *_STRING_REPLACE_KEYS}.union(*_DETAIL_KEYS.values())
 _DOCUMENT = re.compile(r'^[ \t]*+(\{\s*+(?:"|\}|\Z)|\[\s*+(?:[\[\]{]|\Z))', re.MULTILINE)
 _NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 
 
 def read_json(data: bytes, max_depth: int) -> Patch:
+    """Read every JSON value of the input as one diff."""
     sections = []
     for document in _documents(to_text(data), max_depth):
         for number, file in enumerate(document if isinstance(document, list) else [document], 1):
             try:
-                sections.append(_section(file))
+                sections += _sections(file)
             except ValueError as error:
                 raise failure("parse", f"JSON file {number}: {error}", _SHAPE) from None
     return Patch((tuple(sections),) if sections else ())
 
 
 def _documents(text: str, max_depth: int) -> Iterator[Any]:
-    """Each JSON value that starts a line. What lies between them is prose or a fence."""
+    """Yield each JSON value that starts a line. What lies between them is prose or a fence."""
     decoder = json.JSONDecoder(object_pairs_hook=_without_duplicates)
     found = _DOCUMENT.search(text)
-    _check_prose(text[: found.start() if found else None])
+    _check_for_stray_edits(text[: found.start() if found else None])
     if found:
+        _check_prose(text[: found.start()])
         _check_depth(text[found.start() :], max_depth)
     while found:
         try:
@@ -59,7 +87,14 @@ def _documents(text: str, max_depth: int) -> Iterator[Any]:
 
 
 def _check_prose(text: str) -> None:
-    if re.search(r'"edits"\s*:', text):
+    _check_for_stray_edits(text)
+    for line in split_lines(_encode(text)):
+        if hint := unappliable_hint(line):
+            raise failure("parse", f"{quoted(line)} cannot be applied", hint)
+
+
+def _check_for_stray_edits(text: str) -> None:
+    if re.search(r'"(?:edits|old_string)"\s*:|"(?:file_)?path"\s*:.*"content"\s*:', text):
         hint = "put all the files in one list, on lines of its own"
         raise failure("parse", "edits stand outside the JSON value", hint)
 
@@ -79,35 +114,108 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _section(file: Any) -> Section:
-    _check_keys(file, {"path", "base", "edits"})
-    path = _string(file, "path")
-    base = read_base(_string(file, "base")) if file.get("base") else None
-    edits = file.get("edits")
-    if not isinstance(edits, list) or not edits:
+def _sections(file: Any) -> list[Section]:
+    _check_keys(file, {*_FILE_KEYS, "edits", "content", *_STRING_REPLACE_KEYS})
+    given = {key: value for key, value in file.items() if value is not None}
+    if {"path", "file_path"} <= given.keys():
+        raise ValueError('give "path" or "file_path", not both')
+    path = _string(given, "file_path" if "file_path" in given else "path")
+    base = read_base(_string(given, "base")) if given.get("base") else None
+    section = Section(Dialect.JSON, Action.MODIFY, path, path, (), base)
+    change = {key: value for key, value in given.items() if key not in _FILE_KEYS}
+    if "content" in change:
+        _check_keys(change, {"content"})
+        return [_whole_file(section, _text(change, "content"))]
+    if "edits" not in change and change:
+        return [_string_replace(section, change)]
+    _check_keys(change, {"edits"})
+    edits = _decoded(change.get("edits"))
+    # A file that lines are moved to may be named just for its base.
+    if not isinstance(edits, list) or not (edits or base):
         raise ValueError('"edits" must be a list with at least one edit')
-    hunks = []
+    hunks, replacements = [], []
     for number, edit in enumerate(edits, 1):
         try:
-            hunks.append(_hunk(edit))
+            if isinstance(edit := _decoded(edit), dict) and edit.get("old_string") is not None:
+                replacements.append(_string_replace(section, edit))
+            else:
+                hunks.append(_hunk(edit)._replace(label=number if replacements else 0))
         except ValueError as error:
             raise ValueError(f"edit {number}: {error}") from None
-    return Section(Dialect.JSON, Action.MODIFY, path, path, tuple(hunks), base)
+    return [section._replace(hunks=tuple(hunks))] * bool(hunks or not replacements) + replacements
+
+
+def _whole_file(section: Section, content: bytes) -> Section:
+    if not section.base:
+        check_new_name(section.path)
+    return section._replace(dialect=Dialect.TEXT, content=content)
+
+
+def _string_replace(section: Section, fields: dict[str, Any]) -> Section:
+    _check_keys({k: v for k, v in fields.items() if v is not None}, _STRING_REPLACE_KEYS)
+    old, new = _text(fields, "old_string"), _text(fields, "new_string")
+    if not old and not section.base:
+        # As in the clients' own tools, this creates a file.
+        return _whole_file(section, new)
+    detail = substitution(old, new, _flag(fields, "replace_all"))
+    return section._replace(dialect=Dialect.TEXT, substitution=detail)
+
+
+def _decoded(value: Any) -> Any:
+    """Decode a list or an object that was sent as a string of JSON, as some models do."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value, object_pairs_hook=_without_duplicates)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the edits are a string, and that is not JSON: {error}") from None
 
 
 def _hunk(edit: Any) -> Hunk:
-    _check_keys(edit, {"op", "pos", "end", "lines"})
+    if not isinstance(edit, dict):
+        raise ValueError("expected an object")
     operation = _string(edit, "op").lower()
     if operation not in OPERATIONS:
         raise ValueError(f"{quoted(operation)} is not one of {', '.join(OPERATIONS)}")
-    keys = ("pos",) if edit.get("end") in (None, "") else ("pos", "end")
-    anchors = tuple(read_anchor(_string(edit, key).strip()) for key in keys)
-    check_range(operation, anchors)
-    lines = [] if edit.get("lines") is None else edit["lines"]
+    # A model with a strict schema sends the keys of the other operations as null.
+    edit = {k: v for k, v in edit.items() if v is not None or k not in _EDIT_KEYS}
+    _check_keys(edit, {"op", "pos", "end", "lines", *_DETAIL_KEYS.get(operation, ())})
+    keys = ("pos", "end") if edit.get("end", "") != "" else ("pos",)
+    anchors = read_range(operation, [_string(edit, key) for key in keys])
+    lines = edit.get("lines", [])
     if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
         raise ValueError('"lines" must be a list of strings')
     text = "".join(line.removesuffix("\n") + "\n" for line in lines)
-    return operation_hunk(operation, anchors, tuple(split_lines(_encode(text))))
+    added = tuple(split_lines(_encode(text)))
+    return operation_hunk(operation, anchors, added, _detail(operation, edit))
+
+
+def _detail(operation: str, edit: dict[str, Any]) -> Transfer | Indent | Substitution | None:
+    if operation in ("move", "copy"):
+        sides = [side for side in ("before", "after") if side in edit]
+        if len(sides) != 1:
+            raise ValueError(f'{operation} takes either "before" or "after"')
+        path = _string(edit, "to") if "to" in edit else None
+        return transfer(operation, sides[0], _string(edit, sides[0]).strip(), path)
+    if operation == "indent":
+        if type(by := edit.get("by")) is not int:
+            raise ValueError('"by" must be a whole number, such as 4 or -4')
+        return indent(by)
+    if operation == "substitute":
+        return substitution(_text(edit, "old"), _text(edit, "new"), _flag(edit, "all"))
+    return None
+
+
+def _text(fields: dict[str, Any], key: str) -> bytes:
+    if not isinstance(value := fields.get(key), str):
+        raise ValueError(f'"{key}" must be a string')
+    return _encode(value)
+
+
+def _flag(fields: dict[str, Any], key: str) -> bool:
+    if not isinstance(value := fields.get(key), bool | None):
+        raise ValueError(f'"{key}" must be true or false')
+    return bool(value)
 
 
 def _check_keys(value: Any, known: set[str]) -> None:

@@ -1,6 +1,8 @@
 """The one model that every dialect is read into."""
 
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
+from types import MappingProxyType
 from typing import NamedTuple
 
 from gitpatch.anchors import Anchor
@@ -20,9 +22,36 @@ _EMPTY_BLOBS = (
 
 
 class Limits(NamedTuple):
+    """The largest input that is accepted. Sizes are in bytes."""
+
     patch_size: int = 256 << 20
     file_size: int = 1 << 30
     json_depth: int = 32
+
+
+class KnownChange(NamedTuple):
+    """An earlier apply that moved or indented lines."""
+
+    before: bytes
+    after: bytes
+    blocks: Sequence[Sequence[int]]
+    """Each changed run's start and end, before and after."""
+
+
+class Policy(NamedTuple):
+    """The caller's choices about what is accepted. Each is the flag of that name."""
+
+    relocate: bool = False
+    strict: bool = False
+    unidiff_zero: bool = False
+    keep_empty: bool = False
+    literal: bool = False
+    limits: Limits = Limits()
+    shown: Mapping[str, str] = MappingProxyType({})
+    """For each path, the blob id of the version that the patch's author last read, if known."""
+    follow: bool = False
+    known_changes: Callable[[str, str], Sequence[KnownChange]] | None = None
+    """Gives those of a path since a base, oldest first."""
 
 
 class Form(Enum):
@@ -31,14 +60,47 @@ class Form(Enum):
     NUMBERED = auto()
     """It quotes its old lines, which start at `Hunk.start`."""
     SEARCH = auto()
-    """It quotes its old lines, which must occur once."""
+    """It quotes its old lines and gives no number. `engine/search.py` finds its place."""
     REPLACE = auto()
     """It names the lines from `Hunk.start` to `Hunk.end` by anchor. A deletion adds none."""
     PREPEND = auto()
     APPEND = auto()
 
 
+class Transfer(NamedTuple):
+    """`move` or `copy`."""
+
+    is_copy: bool
+    destination: "Hunk"
+    """A `prepend` or `append` with no lines yet."""
+    path: str | None = None
+    """None for the same file."""
+    key: int = 0
+    """Ties it to its `Incoming` in that other file."""
+
+
+class Incoming(NamedTuple):
+    """The lines that a `Transfer` in another file's section sends."""
+
+    source: "Section"
+    key: int
+
+
+class Indent(NamedTuple):
+    by: int
+
+
+class Substitution(NamedTuple):
+    """Literal text to replace: in a hunk's lines, or anywhere in a file. Its lines end in LF."""
+
+    old: bytes
+    new: bytes
+    is_everywhere: bool
+
+
 class Hunk(NamedTuple):
+    """One change to a file's lines, as the patch gives it."""
+
     form: Form
     signs: str
     """One of ` `, `-` and `+` for each of `texts`."""
@@ -53,6 +115,12 @@ class Hunk(NamedTuple):
     below: tuple[bytes, ...] = ()
     """Lines that a search must pass first."""
     at_end: bool = False
+    """It goes at the end of the file. An `append` then cites no line."""
+    operation: Transfer | Incoming | Indent | Substitution | None = None
+    """What gives it its new lines, if the patch does not spell them out. See `engine/expand.py`."""
+    keeps_endings: bool = False
+    label: int = 0
+    """The number by which its author knows it, if that is not its position."""
 
     @property
     def old(self) -> list[bytes]:
@@ -77,6 +145,8 @@ class Hunk(NamedTuple):
 
 
 class BinaryHunk(NamedTuple):
+    """One `literal` or `delta` hunk of a binary patch."""
+
     is_delta: bool
     size: int
     """As declared, after inflating."""
@@ -84,6 +154,8 @@ class BinaryHunk(NamedTuple):
 
 
 class Action(Enum):
+    """What a section does to its file."""
+
     MODIFY = auto()
     CREATE = auto()
     DELETE = auto()
@@ -94,12 +166,28 @@ class Action(Enum):
 
 
 class Dialect(Enum):
-    """It decides how a section's names become paths."""
+    """The syntax that a section was written in.
+
+    It decides how names become paths, whether hunks are sought in order, and what deletes a file.
+    """
 
     GIT = auto()
     PLAIN = auto()
     JSON = auto()
     ENVELOPE = auto()
+    TEXT = auto()
+    """A whole file, a string replace, or a SEARCH/REPLACE block."""
+
+
+class OpenEnd(NamedTuple):
+    """The input stops in a section's last hunk, in a way that a cut would explain."""
+
+    line: int
+    """The last line of the input."""
+    missing_old: int
+    """How many more lines the header counts than the hunk has."""
+    missing_new: int
+    mid_line: bool
 
 
 class Section(NamedTuple):
@@ -108,7 +196,7 @@ class Section(NamedTuple):
     dialect: Dialect
     action: Action
     old: str | None
-    """The name as written, until `paths.resolve` makes it a path from the top."""
+    """The name as written, until `Resolver.resolve` makes it a path from the top."""
     new: str | None
     hunks: tuple[Hunk, ...] = ()
     base: str | None = None
@@ -119,7 +207,24 @@ class Section(NamedTuple):
     binary: tuple[BinaryHunk, ...] = ()
     """The forward hunk, then the reverse one if the patch has it."""
     prefixed: bool = False
-    """For git sections: whether the names start with a component to strip."""
+    """Whether the header shows that the names start with a folder to strip."""
+    binary_without_data: bool = False
+    """The diff says only that binary files differ. That can be counted, but not applied."""
+    open_end: OpenEnd | None = None
+    similarity: int | None = None
+    """The percentage of git's `similarity index` or `dissimilarity index` line."""
+    content: bytes | None = None
+    """The whole new file, in place of hunks."""
+    substitution: Substitution | None = None
+    """A string replace, in place of hunks."""
+    base_is_implied: bool = False
+    """The patch named no base, and this is the version that its author is known to have."""
+
+    @property
+    def needs_content(self) -> bool:
+        """Whether only a look at the file can tell which lines it changes."""
+        whole = self.content is not None or self.substitution is not None
+        return whole or any(hunk.operation for hunk in self.hunks)
 
     @property
     def path(self) -> str:
@@ -127,7 +232,7 @@ class Section(NamedTuple):
 
     @property
     def old_id(self) -> str:
-        """From the `index` line. Without one it is "", which names no blob."""
+        """The old blob id of the `index` line. Without one it is "", which names no blob."""
         return self.blob_ids[0] if self.blob_ids else ""
 
     @property
@@ -140,6 +245,8 @@ Diff = tuple[Section, ...]
 
 
 class Patch(NamedTuple):
+    """Everything that one input holds."""
+
     diffs: tuple[Diff, ...]
     warnings: tuple[Notice, ...] = ()
 

@@ -1,21 +1,37 @@
-"""File names as diff headers spell them."""
+"""Read and write file names as diff headers spell them."""
 
 import codecs
 import os
 import re
 from typing import NamedTuple
 
+from gitpatch.patch.cursor import quoted
+
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*+)"')
 _BASE = re.compile(
     rb"[ \t](?:\(base\b[:=]? ?([^()]*)\)|base[ :=]+([0-9a-f]{12,64}))[ \t]*$", re.IGNORECASE
 )
 _BASE_ID = re.compile(r"[0-9a-fA-F]{12,64}")
-_SPACED_DATE = re.compile(rb" \d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: [-+]\d\d:?\d\d)?$")
+_SPACED_DATE = re.compile(
+    rb" (?:\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?|\w{3} \w{3} +\d+ \d\d:\d\d:\d\d \d{4})"
+    rb"(?: ?[-+]\d\d:?\d\d|Z)?$"
+)
+_REMARK = re.compile(
+    rb" [(\[](?:(?:new|created?|added|deleted?|removed|modified|updated|original|old)(?: file)?"
+    rb"|revision \d+|working copy|nonexistent)[)\]]$",
+    re.IGNORECASE,
+)
+_SVN_ABSENT = (b"(nonexistent)", b"(revision 0)")
+_NOT_A_NAME = re.compile(
+    r"""[\\\r\t]|^(?:[ab]/)?(?:[`'"<]|\*\*|~/|[A-Za-z]:/)|(?:[`":,]|\*\*)$"""
+    r"|  | (?:#|//|->|=>) |\.\w+ [(\[][^/]*[)\]]$"
+)
 _NEAR_EPOCH = re.compile(
     rb"(1969-12-31|1970-01-01) (\d\d):(\d\d):00(?:\.0+)?(?: ([-+])(\d\d):?(\d\d))?"
 )
 _NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
 _ESCAPES = {b"\t": b"\\t", b"\n": b"\\n", b'"': b'\\"', b"\\": b"\\\\"}
+NEW_NAME_HINT = "write the bare path, with '/'; if the name is meant, quote it as `git diff` does"
 MAX_HEADER_LENGTH = 40_000
 """Room for two paths of 4,096 bytes, every byte quoted."""
 
@@ -28,11 +44,13 @@ class Label(NamedTuple):
     base: str | None = None
     dated: bool = False
     absent: bool = False
-    """Dated at the epoch, which is how `diff -N` marks a missing file."""
+    """Marked as missing: by svn in words, by `diff -N` with the date of the epoch."""
+    literal: bool = False
+    """Whether quotes or a tab show where the name ends, so that an odd one is meant."""
 
 
 def read_label(text: bytes) -> Label:
-    """Raise ValueError if the base is malformed."""
+    """Parse what follows `---` or `+++`. Raise ValueError if the base is malformed."""
     text = text.rstrip(b"\r\n").lstrip(b" ")
     base = None
     if found := _BASE.search(text):
@@ -41,35 +59,47 @@ def read_label(text: bytes) -> Label:
     name, date = _split_date(text)
     if name == b"/dev/null":
         return Label(None, base)
-    return Label(os.fsdecode(name), base, bool(date.strip()), _is_epoch(date))
+    absent = _is_epoch(date) or date.strip() in _SVN_ABSENT
+    literal = _QUOTED.match(text) is not None or (b"\t" in text and b"\\" not in name)
+    return Label(os.fsdecode(name), base, bool(date.strip()), absent, literal)
+
+
+def check_new_name(name: str) -> None:
+    """Raise ValueError if the name of a new file has markup, a remark or a Windows path in it."""
+    if _NOT_A_NAME.search(name):
+        raise ValueError(f"{quoted(name)} does not look like the name of a file")
 
 
 def has_base(text: bytes) -> bool:
+    """Whether a `---` line names a base."""
     return _BASE.search(text.rstrip(b"\r\n")) is not None
 
 
 def read_base(text: str) -> str:
+    """Return a base in lower case. Raise ValueError if it is not one."""
     if not _BASE_ID.fullmatch(text):
         raise ValueError("a base is 12 or more hex digits of a blob id")
     return text.lower()
 
 
 def unquote(text: bytes) -> str:
-    quoted = _QUOTED.fullmatch(text)
-    return os.fsdecode(_unescape(quoted[1]) if quoted else text)
+    """Return a name without git's quoting."""
+    found = _QUOTED.fullmatch(text)
+    return os.fsdecode(_unescape(found[1]) if found else text)
 
 
-def quote(name: str) -> bytes:
-    """As git quotes, but printable letters of any script stay readable."""
+def quote(name: str, non_ascii_too: bool = False) -> bytes:
+    """Quote a name as git does. By default, printable letters of any script stay readable."""
     raw = os.fsencode(name)
-    if name.isprintable() and '"' not in name and "\\" not in name and not name.endswith(" "):
+    is_plain = name.isprintable() and (name.isascii() or not non_ascii_too)
+    if is_plain and '"' not in name and "\\" not in name and not name.endswith(" "):
         return raw
     escaped = _NEEDS_QUOTES.sub(lambda m: _ESCAPES.get(m[0], b"\\%03o" % m[0][0]), raw)
     return b'"' + escaped + b'"'
 
 
 def split_git_names(text: bytes) -> list[tuple[str, str]]:
-    """Every way to read the rest of a `diff --git` line as two names, the likeliest first.
+    """Return every way to read the rest of a `diff --git` line as two names, the likeliest first.
 
     Git does not quote spaces, so only the two names' agreement tells where they part.
     """
@@ -91,12 +121,12 @@ def same_file(old: str, new: str) -> bool:
 
 
 def _split_date(text: bytes) -> tuple[bytes, bytes]:
-    if quoted := _QUOTED.match(text):
-        return _unescape(quoted[1]), text[quoted.end() :]
+    if found := _QUOTED.match(text):
+        return _unescape(found[1]), text[found.end() :]
     name, tab, date = text.partition(b"\t")
     if tab:
         return name, date
-    if spaced := _SPACED_DATE.search(text):
+    if spaced := _SPACED_DATE.search(text) or _REMARK.search(text):
         return text[: spaced.start()].rstrip(b" "), spaced[0]
     # Git puts a tab after a name with spaces, so these are not part of the name.
     return text.rstrip(b" "), b""

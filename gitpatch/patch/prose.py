@@ -1,14 +1,17 @@
-"""What stands between the hunks: harmless prose, or part of a patch that must not be dropped."""
+"""Tell the prose between hunks from parts of a patch, which must never be skipped."""
 
 import re
 
 from gitpatch.patch.cursor import EMPTY_LINES, FENCE, Cursor, quoted
 from gitpatch.patch.hunk_body import BULLET, is_signature, starts_section
+from gitpatch.patch.mail import COMMIT_START
 
-COMMIT_START = re.compile(rb"From \S+ +\w{3} \w{3} [ \d]\d |commit [0-9a-f]{40}")
 SIGN_HINT = "start each hunk with '@@' and each of its lines with ' ', '-' or '+'"
 
-_BETWEEN_FILES = (b"diff ", b"Index: ", b"Only in ", b"Common subdirectories: ", b"====")
+_BETWEEN_FILES = (
+    *(b"diff ", b"Index: ", b"====", b"Only in ", b"Common subdirectories: "),
+    *(b"Binary files ", b"Property changes on: "),
+)
 _DIFF_FENCE = re.compile(rb"[`~]+\s*(?:diff|patch|udiff)\b")
 _CLOSING_FENCE = re.compile(rb"[`~]+\s*$")
 _RULE = re.compile(rb"-{3,}\s*$")
@@ -17,30 +20,62 @@ _SENTENCE = re.compile(
     rb"(?:\*\*|#+ |\d+\. |\()?(?:[A-Z][a-z']*(?:[,:]? |[.!:,]|\s*$)|[\x80-\xff])"
 )
 _OTHER_DIALECT = "send each dialect as a patch of its own"
-_UNAPPLIABLE = (
-    (rb"Binary files .* differ\s*$", "write it with `git diff --binary`"),
-    (rb"diff --(?:cc|combined) ", "diff the merge against one parent"),
-    (rb"\*{15}\s*$", "write a unified diff, with `diff -u`"),
-    (rb"\s*\*\*\* (?:Begin Patch|\w+ File:)", _OTHER_DIALECT),
-    (rb'.*"edits"\s*:', _OTHER_DIALECT),
-    (rb"Submodule \S+ [0-9a-f]+\.\.+[0-9a-f]+", "write it with --submodule=short"),
-    (rb"File \S+ is a .* while file |Symbolic links .* differ", "use `git diff`"),
-    (rb"[ \t]+(?:diff --git |\+\+\+ b/|--- a/|@@ -\d)", "indent all of the patch alike, or none"),
+_WITH_GIT = "write the patch with `git diff --binary`"
+_UNAPPLIABLE = [
+    (re.compile(pattern), hint)
+    for pattern, hint in (
+        (rb"(?:Binary files|Files) \S.* and \S.* differ\s*$", _WITH_GIT),
+        (rb"Binary file \S.* has changed\s*$|Cannot display: file marked as", _WITH_GIT),
+        (rb"=== (?:renamed|removed) (?:file|directory|symlink) '", _WITH_GIT),
+        (rb"diff --(?:cc|combined) |\* Unmerged path ", "diff the merge against one parent"),
+        (rb"\*{15}\s*$|\d+(?:,\d+)?[acd]\d+(?:,\d+)?\s*$", "write a unified diff, with `diff -u`"),
+        (rb"\s*\*\*\* (?:Begin Patch|\w+ File:|Move to:)|<{7} SEARCH", _OTHER_DIALECT),
+        (rb'.*"(?:edits|old_string)"\s*:|\s*\{"(?:file_)?path".*"content"\s*:', _OTHER_DIALECT),
+        (rb"Submodule \S+ [0-9a-f]+\.\.+[0-9a-f]+", "write it with --submodule=short"),
+        (rb"File \S+ is a .* while file |Symbolic links .* differ", _WITH_GIT),
+        (
+            rb"(?:old|new|new file|deleted file) mode \d+\s*$|GIT binary patch\s*$"
+            rb"|(?:rename|copy) (?:from|to|old|new) \S+\s*$",
+            "put it right below its 'diff --git' line",
+        ),
+        (
+            rb"[ \t]+(?:diff --git |\+\+\+ b/|--- a/|@@ -\d)",
+            "indent all of the patch alike, or none",
+        ),
+    )
+]
+_HEADER_STARTS = (
+    *(b"diff --git ", b"Index: ", b"--- ", b"+++ ", b"@@", b"index ", b"GIT binary patch"),
+    *(b"old mode ", b"new mode ", b"new file mode ", b"deleted file mode ", b"Binary files "),
+    *(b"rename from ", b"rename to ", b"copy from ", b"copy to ", b"similarity index "),
 )
 
 
 def refuse_unappliable(cursor: Cursor) -> None:
+    """Raise if the current line announces a change that cannot be applied."""
     line = cursor.peek()
-    for pattern, hint in _UNAPPLIABLE if line not in EMPTY_LINES else ():
-        if re.match(pattern, line[:1000]):
-            raise cursor.error(f"{quoted(line)} cannot be applied", hint)
+    if hint := unappliable_hint(line):
+        raise cursor.error(f"{quoted(line)} cannot be applied", hint)
+
+
+def unappliable_hint(line: bytes) -> str | None:
+    """Return the remedy, if the line announces a change that cannot be applied."""
+    known = _UNAPPLIABLE if line not in EMPTY_LINES else ()
+    return next((hint for pattern, hint in known if pattern.match(line[:1000])), None)
+
+
+def _is_start_of_header(line: bytes) -> bool:
+    text = line.rstrip(b"\r\n")
+    return text.startswith(b"diff -") or any(start.startswith(text) for start in _HEADER_STARTS)
 
 
 def looks_like_change(line: bytes) -> bool:
+    """Whether a line starts with `+` or `-`, and is no bullet or rule."""
     return line.startswith((b"+", b"-")) and not BULLET.match(line) and not _RULE.match(line)
 
 
 def is_structure(cursor: Cursor, at: int) -> bool:
+    """Whether a line opens or closes a part of a patch, such as a header or a fence."""
     line = cursor.line(at)
     return bool(
         line.startswith((b"@@", *_BETWEEN_FILES))
@@ -57,30 +92,40 @@ class Prose:
 
     def __init__(self, cursor: Cursor) -> None:
         self._cursor = cursor
-        self.fenced = False
+        self._fence = b""
         self._in_diff_fence = False
         self._guarded = False
-        self._in_commit_message = False
         self._seen_patch = False
 
+    @property
+    def fenced(self) -> bool:
+        return bool(self._fence)
+
+    @property
+    def is_in_fenced_patch(self) -> bool:
+        return self._in_diff_fence
+
     def enter_patch(self) -> None:
+        """Note that a patch has begun, so that a stray change is now an error."""
         self._guarded = self._seen_patch = True
         self._in_diff_fence = self.fenced
-        self._in_commit_message = False
+
+    def enter_commit(self) -> None:
+        """Note that a new commit's message has begun."""
+        self._guarded = self._seen_patch = False
 
     def skip_line(self) -> None:
+        """Step over a line of prose. Raise if it is part of a patch."""
         cursor = self._cursor
         line = cursor.peek()
-        if self._in_commit_message and line.startswith(b"    "):
-            pass
-        elif FENCE.match(line):
-            self.fenced = not self.fenced
-            self._in_diff_fence = self.fenced and _DIFF_FENCE.match(line) is not None
-            self._guarded = self._in_diff_fence or (self.fenced and self._seen_patch)
+        if fence := FENCE.match(line):
+            self._pass_fence(fence[0], line)
         elif is_signature(cursor, cursor.at):
             self._guarded = False
         elif line.startswith(b"--- ") and cursor.peek(1).startswith(b"@@"):
             raise cursor.error("the '---' line has no '+++' line", "add '+++ b/PATH' below it")
+        elif self._guarded and self._is_cut_header():
+            raise cursor.cut_off("in a file's header")
         elif self._guarded and (
             looks_like_change(line) or (self._in_diff_fence and line[:1] == b"-")
         ):
@@ -92,27 +137,26 @@ class Prose:
             refuse_unappliable(cursor)
         cursor.at += 1
 
-    def skip_commit_message(self) -> None:
-        """A commit message may quote a diff, which is not part of the patch."""
+    def _pass_fence(self, fence: bytes, line: bytes) -> None:
+        if not self._fence:
+            self._fence = fence
+            self._in_diff_fence = _DIFF_FENCE.match(line) is not None
+            self._guarded = self._in_diff_fence or self._seen_patch
+        elif fence.startswith(self._fence) and _CLOSING_FENCE.match(line):
+            self._fence = b""
+            self._in_diff_fence = self._guarded = False
+
+    def _is_cut_header(self) -> bool:
+        """Whether the last line adjoins the patch, and is the beginning of a header."""
         cursor = self._cursor
-        self._guarded = self._seen_patch = False
-        self._in_commit_message = not cursor.take().startswith(b"From ")
-        at = cursor.at
-        quotes_diff = False
-        while not self._in_commit_message and (line := cursor.line(at)):
-            if COMMIT_START.match(line):
-                return
-            quotes_diff |= line.startswith((b"diff --git ", b"@@"))
-            # Only a diffstat below proves that a diff above belongs to the message.
-            if line.rstrip() == b"---" and (
-                not quotes_diff or re.match(rb" \S.* \| +(?:\d|Bin)", cursor.line(at + 1))
-            ):
-                cursor.at = at + 1
-                return
-            at += 1
+        if cursor.peek(1) or cursor.line(cursor.at - 1) in EMPTY_LINES:
+            return False
+        line = cursor.peek()
+        return line not in EMPTY_LINES and _is_start_of_header(line)
 
     def interruption(self, missing: int, ends_on_change: bool) -> int | None:
-        """After a body that no count vouches for: the index of a hunk line that lost its sign.
+        """Return the index of a hunk line that lost its sign, after a body that no count vouches
+        for.
 
         `missing` is how many new lines the header promises beyond the body.
         """

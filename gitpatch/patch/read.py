@@ -1,4 +1,4 @@
-"""Bytes in, model out: detect the dialect and call its reader."""
+"""Read a patch: detect its dialect, and call that dialect's reader."""
 
 import re
 
@@ -9,25 +9,31 @@ from gitpatch.patch.unified import read_unified
 from gitpatch.patch.unwrap import unwrap
 
 _FIRST_STRUCTURE = re.compile(
-    rb"^(?:(\*\*\* Begin Patch\s*?$)|diff --|--- \S|@@|Binary files |\*\*\* \w+ File:)",
+    rb"^(?:([ \t]*+\*\*\* Begin Patch(?: \*\*\*)?\s*?$)|(<{7} SEARCH)"
+    rb"|diff --|diff -r \w|--- \S|@@|Binary files |Index: .*\n====|\*\*\* \w+ File:)",
     re.MULTILINE,
 )
 
 
-def read_patch(data: bytes, limits: Limits, recount: bool = False) -> Patch:
+def read_patch(
+    data: bytes, limits: Limits, recount: bool = False, allow_empty: bool = False
+) -> Patch:
+    """Read one input. With `allow_empty`, one that announces no change gives an empty patch."""
     if len(data) > limits.patch_size:
         raise patch_too_large(limits)
     data = unwrap(data)
+    patch = _read_dialect(data, limits, recount)
+    if patch.diffs:
+        return patch
+    if allow_empty:
+        return read_unified(Cursor(data), recount)
     if not data or data.isspace():
         raise failure("empty", "the patch is empty", "pass a patch file, or pipe one in")
-    patch = _read_dialect(data, limits, recount)
-    if not patch.diffs:
-        raise failure(
-            "parse",
-            "the input holds no patch",
-            "send a unified diff, JSON edits or a '*** Begin Patch' envelope",
-        )
-    return patch
+    raise failure(
+        "parse",
+        "the input holds no patch",
+        "send a unified diff, JSON edits, SEARCH/REPLACE blocks or a '*** Begin Patch' envelope",
+    )
 
 
 def patch_too_large(limits: Limits) -> GitPatchError:
@@ -49,4 +55,8 @@ def _read_dialect(data: bytes, limits: Limits, recount: bool) -> Patch:
         from gitpatch.patch.envelope import read_envelope
 
         return read_envelope(Cursor(data))
+    if first[2]:
+        from gitpatch.patch.search_replace import read_blocks
+
+        return read_blocks(Cursor(data))
     return read_unified(Cursor(data), recount)

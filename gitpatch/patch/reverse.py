@@ -8,10 +8,13 @@ _SWAP_SIGNS = str.maketrans("+-", "-+")
 
 
 def reverse(diffs: list[Diff]) -> list[Diff]:
+    """Return the diffs that undo these, in the opposite order."""
     return [tuple(map(_reverse_section, reversed(diff))) for diff in reversed(diffs)]
 
 
 def _reverse_section(section: Section) -> Section:
+    if section.needs_content:
+        raise _irreversible(section, "it does not say which lines it changes")
     if not all(hunk.quotes for hunk in section.hunks):
         raise _irreversible(section, "an anchor operation does not quote the lines it removes")
     if len(section.binary) == 1:

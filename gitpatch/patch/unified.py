@@ -1,17 +1,28 @@
-"""The reader for unified diffs, with or without git's headers and anchors."""
+"""Read unified diffs, with or without git's headers and anchors."""
+
+import os
+import re
+from functools import cached_property
 
 from gitpatch.errors import Notice
 from gitpatch.patch import hunk_body
 from gitpatch.patch.cursor import Cursor, quoted
+from gitpatch.patch.file_header import FileHeader, read_git_header, read_plain_header
 from gitpatch.patch.hunk_header import Header, build_hunk, read_header
-from gitpatch.patch.model import Action, Dialect, Diff, Hunk, Patch, Section, is_empty_blob
-from gitpatch.patch.names import MAX_HEADER_LENGTH, Label, read_label
-from gitpatch.patch.prose import COMMIT_START, SIGN_HINT, Prose, is_structure
+from gitpatch.patch.mail import COMMIT_START
+from gitpatch.patch.model import Action, Dialect, Diff, Form, Hunk, OpenEnd, Patch, Section
+from gitpatch.patch.prose import SIGN_HINT, Prose
+from gitpatch.patch.svn import PROPERTIES, read_properties
 
 _HUNK_FORMS = "see the hunk forms in `git apply-tagged apply -h`"
+_UNLESS_WHOLE = "send the whole patch; if nothing is missing, pass --recount"
+_BINARY_NOTICE = re.compile(rb"Binary files (.{1,9999}) and (.{1,9999}) differ\s*$")
+_TRANSFER_TO_FILE = re.compile(rb"@@ *(?:move|copy) .* in ", re.IGNORECASE)
+_HG_DIFF = re.compile(rb"diff(?: -r [0-9a-f]{12,40})+ ")
 
 
 def read_unified(cursor: Cursor, recount: bool) -> Patch:
+    """Read the whole input. With `recount`, signs of a cut are ignored."""
     return _Reader(cursor, recount).read()
 
 
@@ -28,6 +39,8 @@ class _Reader:
         self.hunks: list[Hunk] = []
         self.needs_hunks = False
         self.prose = Prose(cursor)
+        # A line such as `Index: f`, while the section that it promises has not come.
+        self.announced_at: int | None = None
 
     def read(self) -> Patch:
         cursor = self.cursor
@@ -35,146 +48,132 @@ class _Reader:
             if line.startswith(b"@@"):
                 self._read_hunk()
             elif line.startswith(b"diff --git "):
-                self._read_git_header()
+                self._start_section()
+                self._open(read_git_header(cursor))
             elif hunk_body.starts_section(cursor, cursor.at):
-                self._read_plain_header()
+                below_index_line = self.announced_at == cursor.at - 2
+                self._start_section()
+                self._open(read_plain_header(cursor, below_index_line))
             elif COMMIT_START.match(line):
                 self._end_diff()
-                self.prose.skip_commit_message()
+                self.prose.enter_commit()
+                cursor.at += 1
             else:
-                if line.startswith(b"Only in "):
-                    message = f"{quoted(line)} has no content in the patch; `diff -N` includes it"
-                    self.warnings.append(Notice("not-in-patch", message))
-                self.prose.skip_line()
+                self._read_between_sections(line)
+        if self.prose.is_in_fenced_patch and not self.recount:
+            raise cursor.cut_off("inside a code fence", _UNLESS_WHOLE)
         self._end_diff()
         return Patch(tuple(self.diffs), tuple(self.warnings))
 
-    def _read_git_header(self) -> None:
-        from gitpatch.patch import git_header
+    def _open(self, header: FileHeader) -> None:
+        self.section, self.needs_hunks = header
+        if header.section.action is Action.CREATE and self.cursor.peek().startswith(b"+"):
+            # A new file has one hunk, so its '@@' line says nothing and models leave it out.
+            self._read_body(header.section, Header(Form.NUMBERED, starts=(0, 1)))
 
+    def _read_between_sections(self, line: bytes) -> None:
         cursor = self.cursor
-        self._start_section()
-        names = self._header_line()[len(b"diff --git ") :]
-        fields = git_header.read_fields(cursor)
-        labels = self._read_labels() if self._labels_follow(names) else None
-        try:
-            section = git_header.git_section(names, fields, labels)
-        except ValueError as error:
-            hint = "write the header as `git diff` does"
-            raise cursor.error(str(error), hint, self.section_at) from None
-        if cursor.peek().rstrip() == b"GIT binary patch":
-            section = section._replace(binary=git_header.read_binary(cursor))
-        self.section = section
-        self.needs_hunks = self._promises_hunks(section, labels is not None, fields)
+        if line.startswith(PROPERTIES):
+            self._read_properties()
+        elif notice := _BINARY_NOTICE.match(line):
+            self._read_binary_notice(notice)
+        else:
+            if line.startswith(b"Only in "):
+                message = f"{quoted(line)} has no content in the patch; `diff -N` includes it"
+                self.warnings.append(Notice("not-in-patch", message))
+            elif _HG_DIFF.match(line) or (
+                line.startswith(b"Index: ") and cursor.peek(1)[:4] in (b"====", b"")
+            ):
+                self._check_announced()
+                self.announced_at = cursor.at
+            self.prose.skip_line()
 
-    def _labels_follow(self, names: bytes) -> bool:
-        """After a header with no hunks, a `---` line may start the section of another file."""
-        cursor = self.cursor
-        at = cursor.next_filled(cursor.at)
-        if not hunk_body.starts_section(cursor, at):
-            return False
-        label = cursor.line(at + cursor.line(at).startswith(b"--- /dev/null"))[4:]
-        name = label.partition(b"\t")[0].partition(b" (base")[0].rpartition(b"/")[2]
-        if name.strip(b'" \r\n') not in names:
-            return False
-        cursor.at = at
-        return True
+    def _read_binary_notice(self, notice: re.Match[bytes]) -> None:
+        section = self.section
+        if not section or section.dialect is not Dialect.GIT or self.hunks:
+            self._start_section()
+            old, new = map(os.fsdecode, notice.groups())
+            section = Section(Dialect.PLAIN, Action.MODIFY, old, new)
+        self.section = section._replace(binary_without_data=True)
+        self.needs_hunks = False
+        self.cursor.at += 1
 
-    def _promises_hunks(self, section: Section, labelled: bool, fields: dict[bytes, bytes]) -> bool:
-        """Whether the header announces content, so that a section without any was cut short."""
-        if section.binary or section.action is Action.DELETE:
-            return False
-        following = self.cursor.next_filled(self.cursor.at)
-        # Models invent `index` lines, which then announce nothing if the patch goes on.
-        goes_on = is_structure(self.cursor, following)
-        if section.action is Action.CREATE:
-            return (
-                (labelled or bool(section.new_id))
-                and not is_empty_blob(section.new_id)
-                and not goes_on
-            )
-        if section.action is Action.MODIFY and section.old_mode == section.new_mode:
-            return True
-        if b"similarity index" in fields:
-            return fields[b"similarity index"].strip() != b"100%" and (labelled or not goes_on)
-        return (labelled or section.old_id != section.new_id) and not goes_on
-
-    def _read_plain_header(self) -> None:
-        self._start_section()
-        old, new = self._read_labels()
-        if old.name is None and new.name is None:
-            raise self.cursor.error("both names are /dev/null", "name the file", self.section_at)
-        action = Action.MODIFY
-        if old.name is None or (old.absent and not new.absent):
-            action = Action.CREATE
-        elif new.name is None or (new.absent and not old.absent):
-            action = Action.DELETE
-        self.section = Section(Dialect.PLAIN, action, old.name, new.name, base=old.base)
-        self.needs_hunks = self._promises_hunks(self.section, True, {})
-
-    def _read_labels(self) -> tuple[Label, Label]:
-        cursor = self.cursor
-        try:
-            old = read_label(self._header_line()[4:])
-            new = read_label(self._header_line()[4:]) if cursor.peek().startswith(b"+++ ") else old
-            if new.base not in (None, old.base):
-                raise ValueError("the base belongs on the '---' line")
-        except ValueError as error:
-            hint = "copy the '---' line that `git apply-tagged show` prints"
-            raise cursor.error(str(error), hint, cursor.at - 1) from None
-        return old, new
-
-    def _header_line(self) -> bytes:
-        if len(self.cursor.peek()) > MAX_HEADER_LENGTH:
-            raise self.cursor.error("the file header is too long", "check the file's name")
-        return self.cursor.take()
+    def _read_properties(self) -> None:
+        path, mode, others = read_properties(self.cursor)
+        self.announced_at = None
+        if self.section is None or self.section.path != path:
+            self._start_section()
+            self.section = Section(Dialect.PLAIN, Action.MODIFY, path, path)
+        self.needs_hunks = False
+        if mode and self.section.action is not Action.DELETE:
+            self.section = self.section._replace(new_mode=mode)
+        elif self.section.action is Action.MODIFY and not self.hunks:
+            self.section = None
+        if others:
+            message = f"{path}: git has no place for the svn properties {', '.join(others)}"
+            self.warnings.append(Notice("not-in-patch", message))
 
     def _read_hunk(self) -> None:
         cursor = self.cursor
-        header_at = cursor.at
-        line = cursor.peek()
-        if self.section is None or self.section.binary:
+        if self.section is None or self.section.binary or self.section.binary_without_data:
             raise cursor.error(
                 "a hunk has no file header", "put '--- a/PATH' and '+++ b/PATH' above it"
             )
+        if cursor.is_unfinished(cursor.at) and cursor.peek().count(b"@@") < 2:
+            raise cursor.cut_off("in a hunk's header")
         try:
             header = read_header(cursor.take())
-            end = None
-            if header.counts:
-                under_git_header = self.section.dialect is Dialect.GIT
-                end = hunk_body.counted_end(
-                    cursor, header.counts, under_git_header, self.prose.fenced
-                )
-            fits = end is not None
-            if end is None:
-                only_adds = bool(header.operation) or self.section.action is Action.CREATE
-                end = hunk_body.uncounted_end(cursor, only_adds)
-            signs, texts = hunk_body.read_body(cursor, end, line.endswith(b"\r\n"))
-            if self.section.action is Action.CREATE and "-" not in signs:
-                header, signs = _as_new_file(header, signs, cursor.lines[header_at + 1 : end])
-            if not fits:
-                self._check_extent(header, signs, header_at)
-            if signs or header.counts != (0, 0) or self.section.action is not Action.CREATE:
+        except ValueError as error:
+            raise cursor.error(str(error), _HUNK_FORMS, cursor.at - 1) from None
+        self._read_body(self.section, header)
+
+    def _read_body(self, section: Section, header: Header) -> None:
+        cursor = self.cursor
+        header_at = cursor.at - 1
+        creates = section.action is Action.CREATE
+        end = None
+        if header.counts:
+            under_git_header = section.dialect is Dialect.GIT
+            end = hunk_body.counted_end(cursor, header.counts, under_git_header, self.prose.fenced)
+        fits = end is not None
+        if end is None:
+            only_adds = bool(header.operation) or creates
+            end = hunk_body.uncounted_end(cursor, only_adds)
+            if only_adds:
+                cursor.empty_lines_of_spaces(end)
+        signs, texts = hunk_body.read_body(cursor, end, cursor.line(header_at).endswith(b"\r\n"))
+        if creates and "-" not in signs:
+            header, signs = _as_new_file(header, signs, cursor.lines[header_at + 1 : end])
+        if not fits:
+            self._check_extent(header, signs, header_at)
+        try:
+            if signs or header.counts != (0, 0) or not creates:
                 self.hunks.append(build_hunk(header, signs, texts))
-                _check_fits_section(self.section, header, self.hunks[-1])
+                _check_fits_section(section, header, self.hunks[-1])
         except ValueError as error:
             raise cursor.error(str(error), _HUNK_FORMS, header_at) from None
+        if header.counts and self.hunks and not self.recount:
+            self.section = section._replace(open_end=self._open_end(header.counts))
         self.needs_hunks = False
         self.prose.enter_patch()
 
+    def _open_end(self, counts: tuple[int, int]) -> OpenEnd | None:
+        """Describe how the input stops, if it stops right after the hunk that was just read."""
+        cursor, hunk = self.cursor, self.hunks[-1]
+        if cursor.line(cursor.next_filled(cursor.at)):
+            return None
+        missing_old, missing_new = counts[0] - hunk.old_length, counts[1] - hunk.new_length
+        return OpenEnd(len(cursor.lines), missing_old, missing_new, cursor.ends_mid_line)
+
     def _check_extent(self, header: Header, signs: str, header_at: int) -> None:
-        """With no counts to vouch for it, make sure that the body is all there."""
+        """Make sure that a body is all there, although its counts do not fit."""
         cursor = self.cursor
         old, new = len(signs) - signs.count("+"), len(signs) - signs.count("-")
         short = header.counts is not None and (old < header.counts[0] or new < header.counts[1])
         following = cursor.line(cursor.next_filled(cursor.at))
-        if not following and not self.recount and not signs.endswith(" "):
-            if short or (self.prose.fenced and header.counts is None):
-                raise cursor.error(
-                    f"the input ends inside the hunk that starts on line {header_at + 1}",
-                    "send the whole patch; if nothing is missing, pass --recount",
-                    code="truncated",
-                )
+        if short and not following and not self.recount and not signs.endswith(" "):
+            where = f"inside the hunk that starts on line {header_at + 1}"
+            raise cursor.cut_off(where, _UNLESS_WHOLE)
         missing = header.counts[1] - new if header.counts else 0
         stray = self.prose.interruption(missing, not signs.endswith(" "))
         if stray is not None:
@@ -189,13 +188,15 @@ class _Reader:
     def _start_section(self) -> None:
         self._end_section()
         self.section_at = self.cursor.at
+        self.announced_at = None
         self.prose.enter_patch()
 
     def _end_section(self) -> None:
         section, self.section = self.section, None
         if section is None:
             return
-        if self.needs_hunks:
+        # A file that lines are moved to may be named just for its base. `transfers.py` checks that.
+        if self.needs_hunks and not (section.base and self._sends_lines):
             raise self.cursor.error(
                 f"the section for {quoted(section.path)} has no hunks",
                 "send the whole patch, with an '@@' line above each hunk",
@@ -205,15 +206,30 @@ class _Reader:
         self.sections.append(section._replace(hunks=tuple(self.hunks)))
         self.hunks = []
 
+    @cached_property
+    def _sends_lines(self) -> bool:
+        return any(map(_TRANSFER_TO_FILE.match, self.cursor.lines))
+
+    def _check_announced(self) -> None:
+        if self.announced_at is not None:
+            line = self.cursor.line(self.announced_at)
+            raise self.cursor.error(
+                f"{quoted(line)} announces a change that is missing",
+                "send the whole patch; `git diff` can also write empty and binary files",
+                self.announced_at,
+                "parse" if self.cursor.peek() else "truncated",
+            )
+
     def _end_diff(self) -> None:
         self._end_section()
+        self._check_announced()
         if self.sections:
             self.diffs.append(tuple(self.sections))
             self.sections = []
 
 
 def _as_new_file(header: Header, signs: str, body: list[bytes]) -> tuple[Header, str]:
-    """A new file has no old lines. If the count includes its empty lines, they are added too."""
+    """Adapt a hunk to a new file. If the count includes its empty lines, they are added too."""
     counted = header.counts is not None and header.counts[1] == len(signs)
     if counted and not any(line.startswith(b" ") for line in body):
         signs = "+" * len(signs)

@@ -4,6 +4,7 @@ import codecs
 import re
 
 from gitpatch.errors import failure
+from gitpatch.patch.mail import without_messages
 
 _WIDE_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -11,9 +12,9 @@ _WIDE_BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_OPENER = rb"(?:diff --git |--- \S|\*\*\* Begin Patch)"
+_OPENER = rb"(?:diff --git |--- \S|\*\*\* Begin Patch|<{7} SEARCH)"
 _FIRST_OPENER = re.compile(rb"^([ \t>]*+)" + _OPENER, re.MULTILINE)
-_FLUSH_OPENER = re.compile(rb"^(?:@@|" + _OPENER + rb")", re.MULTILINE)
+_FLUSH_OPENER = re.compile(rb"^(?:@@|\*\*\* \w+ File:|" + _OPENER + rb")", re.MULTILINE)
 _MAIL_START = re.compile(rb"From \S+ |(?:From|Date|Subject|Received|Return-Path|MIME-Version): ")
 _NEXT_MAIL = re.compile(rb"^(?=From \S+ +\w{3} \w{3} [ \d]\d )", re.MULTILINE)
 _ENCODED_MAIL = re.compile(
@@ -24,18 +25,29 @@ _COLOURED_HEADER = re.compile(rb"^\x1b\[[0-9;]*m(?:diff --git |--- |@@ )", re.MU
 
 
 def unwrap(data: bytes) -> bytes:
+    """Return the bare patch: as UTF-8, out of its mail, and without a margin."""
     data = _narrow(data).removeprefix(codecs.BOM_UTF8)
     if codecs.BOM_UTF8 in data:
         # Patches that were joined with `cat` each bring their own.
         data = re.sub(rb"(?m)^\xef\xbb\xbf", b"", data)
+    opener = _FIRST_OPENER.search(data)
+    if opener and opener[0].endswith(b"SEARCH") and not _is_a_message(data[: opener.start()]):
+        # A block's lines have no signs, so they may look like anything, also like a mail.
+        return _dedent(data) if opener[1] else data
     if _MAIL_START.match(data) and _ENCODED_MAIL.search(data):
         data = b"".join(map(_decode_mail, _NEXT_MAIL.split(data)))
+    bare = without_messages(data)
     if _FLUSH_OPENER.search(data):
-        return data
+        return bare or data
     if _COLOURED_HEADER.search(data):
         # Stripping the colours would also strip escapes that belong to the files.
         raise failure("parse", "the patch holds colour codes", "write it with --no-color")
-    return _dedent(data)
+    # In a mail, a margin marks a quotation. In a chat, it is only layout.
+    return bare or _dedent(data)
+
+
+def _is_a_message(start: bytes) -> bool:
+    return without_messages(start) is not None
 
 
 def _narrow(data: bytes) -> bytes:

@@ -11,12 +11,12 @@ _HUNK_HEADER = re.compile(rb"@@ -(\d+)\S* \+\S+ @@")
 
 
 def base_header(path: str, blob_id: str) -> bytes:
-    """The line that opens a patch against this version of a file."""
+    """Return the line that opens a patch against this version of a file."""
     return b"--- %s (base %s)" % (quote("a/" + path), blob_id[:BASE_LENGTH].encode())
 
 
 def add_tags(diff: bytes) -> bytes:
-    """`diff` must have full ids on its `index` lines."""
+    """Return git's diff with bases and anchors. It must have full ids on its `index` lines."""
     lines = split_lines(diff)
     base = b""
     for at, line in enumerate(lines):
@@ -33,7 +33,7 @@ def add_tags(diff: bytes) -> bytes:
 
 
 def _anchors(lines: list[bytes], at: int, number: int) -> list[str]:
-    """The first and last line of each removed run, and a neighbour of each insertion."""
+    """Return the first and last line of each removed run, and a neighbour of each insertion."""
     body = []
     while at < len(lines) and lines[at].startswith((b" ", b"-", b"+", b"\\")):
         if not lines[at].startswith(b"\\"):

@@ -1,1 +1,1 @@
-"""What was applied, and whether a commit contains it: the journal, the notes and their checks."""
+"""Work out and check a commit's account, from the journal, the notes and git's history."""

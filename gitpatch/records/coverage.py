@@ -1,81 +1,56 @@
-"""How much of a commit its records account for."""
+"""Count which of a commit's changed lines have a record, and name those that have none."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from gitpatch.anchors import split_lines
-from gitpatch.engine.linemap import diff_blocks
-from gitpatch.records.audit import Audit, Traced
-from gitpatch.records.digested import Digested
-from gitpatch.records.record import digests
-from gitpatch.records.versions import OPAQUE
-from gitpatch.repo.history import Delta
+from gitpatch.notes.format import line_ranges
+from gitpatch.records.account import FileAccount
 
-_LABELLED_MARKERS = (b"<<<<<<< ", b"||||||| ", b">>>>>>> ")
+UNNAMED_AGENT = "unknown"
 
 
-def coverage(audit: Audit, is_merge: bool = False) -> float:
-    """The share, from 0 to 100, of the changed lines that the records account for."""
-    by_start = {t.thread.start: t for t in audit.traced if not t.thread.is_copy}
-    by_end = {t.thread.end: t for t in audit.traced}
-    pairs = [
-        (delta, by_start.get(delta.old_path), by_end.get(delta.new_path)) for delta in audit.deltas
-    ]
-    never_held = sum(v.missing for finding in audit.findings for v in finding.verdicts)
-    if is_merge:
-        # The markers that a merge's records cite had other labels than those made here.
-        never_held = 0
-        for traced in audit.traced:
-            lines = split_lines(audit.digested.data(traced.old))
-            for marker in digests(line for line in lines if line.startswith(_LABELLED_MARKERS)):
-                del traced.replay.removed[marker]
-    if not never_held and all(_is_explained(*pair) for pair in pairs):
-        return 100.0
-    covered = total = 0
-    for pair in pairs:
-        changed, uncovered = _count(audit.digested, *pair)
-        total += changed
-        covered += changed - uncovered
+class Uncovered(NamedTuple):
+    """A run of changed lines that nothing recorded."""
+
+    path: str
+    side: str
+    """`added` lines are numbered in the commit, and `removed` ones in its parent."""
+    start: int
+    end: int
+    """Both ends are included. Both are 0 for a change that is not a line."""
+    change: str | None = None
+    """Then it is `rename`, `mode` or `content`."""
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start + 1
+
+
+def covered_share(files: Sequence[FileAccount]) -> float:
+    """Return the share, from 0 to 100, of the changed lines that recorded edits made."""
+    authors = [author for file in files for author in file.authors]
     # Rounding must not turn a gap into full coverage.
-    return 1000 * covered // (total + never_held) / 10
+    return 1000 * (len(authors) - authors.count(None)) // len(authors) / 10 if authors else 100.0
 
 
-def _count(
-    digested: Digested, delta: Delta, start: Traced | None, end: Traced | None
-) -> tuple[int, int]:
-    """The lines that one file's change counts for, and how many of them are uncovered."""
-    units = _units_beyond_lines(delta, start, end)
-    old, new = digested.lines(delta.old), digested.lines(delta.new)
-    sides = [traced for traced, entry in ((start, delta.old), (end, delta.new)) if entry]
-    if old is None or new is None or any(t and OPAQUE in t.replay.added for t in sides):
-        if (delta.old and delta.old.id) != (delta.new and delta.new.id):
-            units.append(all(traced and not traced.replay.unexplained for traced in sides))
-        return len(units), units.count(False)
-    blocks = diff_blocks(digested.data(delta.old), digested.data(delta.new))
-    removed = Counter(line for block in blocks for line in old[block.old_start : block.old_end])
-    added = Counter(line for block in blocks for line in new[block.new_start : block.new_end])
-    if not blocks and not units:
-        units.append(all(sides))
-    uncovered = (removed & start.replay.removed if start else removed).total()
-    uncovered += (added & end.replay.added if end else added).total()
-    return removed.total() + added.total() + len(units), uncovered + units.count(False)
+def uncovered_lines(file: FileAccount) -> Iterator[Uncovered]:
+    diff = file.diff
+    for path, side, authors in (
+        (diff.path, "added", file.added),
+        (diff.old_path, "removed", file.removed),
+    ):
+        runs = line_ranges(at for at, author in authors.items() if author is None)
+        yield from (Uncovered(path, side, start, end) for start, end in runs)
+    for change, author in file.also.items():
+        if author is None:
+            yield Uncovered(diff.path, "added" if diff.new else "removed", 0, 0, change)
 
 
-def _is_explained(delta: Delta, start: Traced | None, end: Traced | None) -> bool:
-    sides = [traced for traced, entry in ((start, delta.old), (end, delta.new)) if entry]
-    return all(
-        traced and not traced.replay.added and not traced.replay.removed for traced in sides
-    ) and all(_units_beyond_lines(delta, start, end))
-
-
-def _units_beyond_lines(delta: Delta, start: Traced | None, end: Traced | None) -> list[bool]:
-    """A rename and a change of mode count as a line each. True means covered."""
-    units = []
-    records = end.thread.records if end else []
-    if delta.old_path != delta.new_path:
-        named = any(record.action != "modify" for record in records)
-        units.append(named and start is not None)
-    if delta.old and delta.new and delta.old.mode != delta.new.mode:
-        modes = [record.mode for record in records if record.mode]
-        inherited = end.old.mode if end and end.old else 0
-        units.append((modes[-1] if modes else f"{inherited:o}") == f"{delta.new.mode:o}")
-    return units
+def lines_by_agent(files: Sequence[FileAccount]) -> dict[str, int]:
+    """Count the changed lines of each agent, most first."""
+    counts: Counter[str] = Counter()
+    for file in files:
+        for author, lines in Counter(filter(None, file.authors)).items():
+            counts[file.origins[author].agent or UNNAMED_AGENT] += lines
+    return dict(counts.most_common())

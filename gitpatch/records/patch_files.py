@@ -1,18 +1,18 @@
-"""Patch files in a commit whose anchors are stale."""
+"""Find the patch files in a commit whose anchors are stale."""
 
 import os
 import posixpath
-import tempfile
 from collections.abc import Sequence
 
 from gitpatch.anchors import Anchor, anchored, ref, split_lines
 from gitpatch.engine.files import is_regular
 from gitpatch.engine.plan import Planner
-from gitpatch.engine.policy import Policy
 from gitpatch.errors import GitPatchError, Problem
-from gitpatch.patch.model import PATCH_SUFFIXES, Limits, Section
-from gitpatch.patch.paths import Place, Resolver
+from gitpatch.patch.model import PATCH_SUFFIXES, Limits, Policy, Section
+from gitpatch.patch.paths import WorktreeLocation
 from gitpatch.patch.read import read_patch
+from gitpatch.patch.resolve import Resolver
+from gitpatch.repo.attributes import stored_attributes
 from gitpatch.repo.git import nul_joined, nul_split
 from gitpatch.repo.history import Delta
 from gitpatch.repo.sources import StoredSource, TreeSource
@@ -21,6 +21,7 @@ from gitpatch.repo.sources import StoredSource, TreeSource
 def stale_patch_files(
     old: StoredSource, new: StoredSource, deltas: Sequence[Delta], limits: Limits
 ) -> list[Problem]:
+    """Return a problem for each stale anchor of the patch files that a change adds or edits."""
     problems = []
     for delta in deltas:
         if delta.new and is_regular(delta.new.mode) and delta.new_path.endswith(PATCH_SUFFIXES):
@@ -53,11 +54,11 @@ def _check(path: str, old: StoredSource, new: StoredSource, limits: Limits) -> l
 def _stale_anchors(
     path: str, series: list[str], tree: StoredSource, holder: StoredSource, limits: Limits
 ) -> list[Problem]:
-    """The anchors of one patch file that miss `tree`, once `series` is applied to it."""
+    """Return the anchors of one patch file that miss `tree`, once `series` is applied to it."""
     planner = Planner(
         tree, Policy(unidiff_zero=True, literal=True, limits=limits), tree.repository.find_blob
     )
-    resolver = Resolver(Place(os.sep), lambda name: planner.read(name) is not None)
+    resolver = Resolver(WorktreeLocation(os.sep), lambda name: planner.read(name) is not None)
     problems = []
     for name in [*series, path]:
         file = holder.read(name)
@@ -111,12 +112,9 @@ def _problem(
 
 
 def _exempt(source: StoredSource, paths: set[str]) -> set[str]:
-    git = source.repository.git
-    with tempfile.TemporaryDirectory(prefix="apply-tagged-") as folder:
-        if isinstance(source, TreeSource):
-            # `check-attr --source` came only with git 2.40.
-            git = git.having(GIT_INDEX_FILE=os.path.join(folder, "index"))
-            git.run("-c", "core.splitIndex=false", "read-tree", source.tree or "--empty")
-        query = ("check-attr", "--cached", "-z", "--stdin", "apply-tagged")
-        fields = nul_split(git.run(*query, stdin=nul_joined(paths)))
+    if isinstance(source, TreeSource):
+        found = stored_attributes(source, paths, "apply-tagged")
+        return {path for (path, _), value in found.items() if value == "unset"}
+    query = ("check-attr", "--cached", "-z", "--stdin", "apply-tagged")
+    fields = nul_split(source.repository.git.run(*query, stdin=nul_joined(paths)))
     return {path for path, value in zip(fields[::3], fields[2::3], strict=True) if value == "unset"}

@@ -1,17 +1,17 @@
-"""Between a file's bytes in the worktree and those that git stores.
+"""Convert between a file's bytes in the worktree and those that git stores.
 
-Patches, anchors and bases all speak of the stored form. Git runs the filters, because libgit2
-ignores external ones and `working-tree-encoding`.
+Git looks up the attributes and runs the filters. libgit2 reads other attributes files than git, and
+ignores external filters and `working-tree-encoding`.
 """
 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from contextlib import contextmanager
+from functools import partial
 
 from gitpatch.anchors import split_lines
-from gitpatch.engine.files import blob_id, parents
+from gitpatch.engine.files import ExternalFilter, blob_id, parents
 from gitpatch.engine.linemap import diff_blocks
 from gitpatch.engine.splices import ending_near
 from gitpatch.errors import failure
@@ -20,22 +20,25 @@ from gitpatch.repo.config import as_boolean
 from gitpatch.repo.git import Git, git_failure, nul_joined, nul_split
 from gitpatch.repo.index import Index
 from gitpatch.repo.interface import Repository
+from gitpatch.repo.remembered import remembered, system_files, user_file
 
 _REWRITING = ("filter", "ident", "working-tree-encoding")
 _ENDINGS = ("text", "eol", "crlf")
+_NO_ATTRIBUTES = dict.fromkeys((*_REWRITING, *_ENDINGS, "whitespace"), "unspecified")
+_REMEMBERED_PATHS = 16
 _UNSET = ("unspecified", "unset")
 # Where one of these occurs, git may take the file for binary.
 _NOT_PLAIN_TEXT = re.compile(rb"[\x00-\x07\x0b\x0e-\x1a\x1c-\x1f\x7f]|\r(?!\n)")
 
 
 class Converter:
-    def __init__(self, repository: Repository, top: str, index: Index) -> None:
+    """Applies line endings, encodings and filters to the files of one worktree."""
+
+    def __init__(self, repository: Repository, index: Index) -> None:
         self._repository = repository
-        self._top = top
         self._index = index
         self._expected: set[str] = set()
         self._attributes: dict[str, dict[str, str]] = {}
-        self._rules: dict[str, bytes] = {}
         autocrlf = repository.config.get("core.autocrlf") or "false"
         self._autocrlf = as_boolean(autocrlf) is not False
 
@@ -44,7 +47,7 @@ class Converter:
         self._expected.update(paths)
 
     def to_git(self, path: str, raw: bytes) -> tuple[bytes, tuple[str, ...]]:
-        """The stored form, and other ids that a patch may know this content by."""
+        """Return the stored form, and other ids that a patch may know this content by."""
         if self._is_rewritten(path):
             return self._clean(path, raw), ()
         if b"\r" not in raw or not self._converts_endings(path):
@@ -58,7 +61,7 @@ class Converter:
         return data, (blob_id(raw, algorithm),)
 
     def to_worktree(self, path: str, data: bytes, old: tuple[bytes, bytes] | None) -> bytes:
-        """`old` is the file that `data` was made from: in the worktree, then as stored."""
+        """Return the bytes to write for `data`. `old` is its source: on disk, and as stored."""
         rewritten = self._is_rewritten(path)
         if old and b"\n" in old[0] and not rewritten:
             # A checkout would also change the endings of lines that no hunk touched.
@@ -68,15 +71,27 @@ class Converter:
             return self._in_byte_order_of(old[0], raw) if old else raw
         return data
 
+    def filter_of(self, path: str) -> ExternalFilter | None:
+        """Return the program that `.gitattributes` and the config put between the two forms."""
+        config = self._repository.config
+        if not config.has_key_starting("filter."):
+            return None
+        driver = self.attribute(path, "filter")
+        if any(config.get(f"filter.{driver}.{job}") for job in ("clean", "smudge", "process")):
+            return ExternalFilter(partial(self._clean, path), partial(self._smudge, path))
+        return None
+
+    def attribute(self, path: str, name: str) -> str:
+        """Return `set`, `unset`, `unspecified` or the value of an attribute that we ask for."""
+        return self._attributes_of(path)[name]
+
     def _is_rewritten(self, path: str) -> bool:
-        if not self._may_set(path, _REWRITING):
-            return False
         attributes = self._attributes_of(path)
-        return any(attributes[name] not in _UNSET for name in _REWRITING)
+        return attributes is not _NO_ATTRIBUTES and any(
+            attributes[name] not in _UNSET for name in _REWRITING
+        )
 
     def _converts_endings(self, path: str) -> bool:
-        if not self._may_set(path, (*_ENDINGS, "binary")):
-            return self._autocrlf
         attributes = self._attributes_of(path)
         if "unset" in (attributes["text"], attributes["crlf"]):
             return False
@@ -89,49 +104,61 @@ class Converter:
         return self._autocrlf or native or self._attributes_of(path)["eol"] == "crlf"
 
     def _keeps_committed_crlf(self, path: str) -> bool:
-        """Where git only guesses that a file is text, it leaves alone one stored with CRLF."""
-        if self._may_set(path, _ENDINGS):
-            attributes = self._attributes_of(path)
-            if attributes["text"] != "auto" and any(attributes[n] not in _UNSET for n in _ENDINGS):
-                return False
+        """Whether git leaves CRLF alone: the file was stored with it, and is text only by guess."""
+        attributes = self._attributes_of(path)
+        if attributes["text"] != "auto" and any(attributes[n] not in _UNSET for n in _ENDINGS):
+            return False
         entry = self._index.get(path)
         return entry is not None and b"\r\n" in (self._repository.read(entry.id) or b"")
 
-    def _may_set(self, path: str, names: tuple[str, ...]) -> bool:
-        """False if no attributes file mentions the names. That spares git reading the index."""
-        if self._repository.config.has_key_starting("core.sparsecheckout", "attr.tree"):
-            return True
-        rules = self._rules_in(path.rpartition("/")[0])
-        return bool(rules) and any(name.encode() in rules for name in names)
-
-    def _rules_in(self, folder: str) -> bytes:
-        if folder not in self._rules:
-            folders = ["", *parents(folder + "/")] if folder else [""]
-            files = [os.path.join(self._top, above, ".gitattributes") for above in folders]
-            self._rules[folder] = self._general_rules + _read_all(files)
-        return self._rules[folder]
-
-    @cached_property
-    def _general_rules(self) -> bytes:
-        home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-        own = self._repository.config.get("core.attributesFile") or f"{home}/git/attributes"
-        return _read_all(
-            [
-                os.path.join(self._repository.layout.common_dir, "info", "attributes"),
-                os.path.join(self._top, os.path.expanduser(own)),
-                "/etc/gitattributes",
-            ]
-        )
-
     def _attributes_of(self, path: str) -> dict[str, str]:
         if path not in self._attributes:
-            stdin = nul_joined(self._expected | {path})
-            self._expected = set()
-            query = ("check-attr", "-z", "--stdin", *_REWRITING, *_ENDINGS)
-            fields = iter(nul_split(self._repository.git.run(*query, stdin=stdin)))
-            for named, attribute, value in zip(fields, fields, fields, strict=True):
-                self._attributes.setdefault(named, {})[attribute] = value
+            paths, self._expected = frozenset(self._expected | {path}), set()
+            self._attributes |= (
+                self._look_up(paths) if len(paths) > _REMEMBERED_PATHS else self._recall(paths)
+            )
         return self._attributes[path]
+
+    def _look_up(self, paths: Iterable[str]) -> dict[str, dict[str, str]]:
+        # Asked for all, git names only the attributes that are specified.
+        fields = iter(
+            nul_split(
+                self._repository.git.run(
+                    "check-attr", "-z", "--stdin", "--all", stdin=nul_joined(paths)
+                )
+            )
+        )
+        found = dict.fromkeys(paths, _NO_ATTRIBUTES)
+        for named, attribute, value in zip(fields, fields, fields, strict=True):
+            found[named] = found.get(named, _NO_ATTRIBUTES) | {attribute: value}
+        return found
+
+    def _recall(self, paths: frozenset[str]) -> dict[str, dict[str, str]]:
+        layout, config = self._repository.layout, self._repository.config
+
+        def sources(answer: object) -> list[str]:
+            folders = {folder for path in paths for folder in ("", *parents(path))}
+            chosen = config.get("core.attributesFile")
+            users = (
+                os.path.join(layout.top or "", os.path.expanduser(chosen))
+                if chosen
+                else user_file("attributes")
+            )
+            files = [os.path.join(layout.top or "", folder, ".gitattributes") for folder in folders]
+            return [
+                *files,
+                f"{layout.common_dir}/info/attributes",
+                users,
+                *system_files("gitattributes"),
+            ]
+
+        # Git falls back on the index, and on a tree if the config names one. A config that was read
+        # anew is another object.
+        index = disk.status(layout.index_file)
+        question = (paths, config, index and (index.st_ino, index.st_size, index.st_ctime_ns))
+        if not config.files or config.get("attr.tree") or "GIT_ATTR_SOURCE" in os.environ:
+            return self._look_up(paths)
+        return remembered(question, sources, partial(self._look_up, paths))
 
     def _clean(self, path: str, raw: bytes) -> bytes:
         with self._scratch_objects() as git:
@@ -145,18 +172,18 @@ class Converter:
 
     @contextmanager
     def _scratch_objects(self) -> Iterator[Git]:
-        """Git filters only what it stores, and this may be a check or an ignored file."""
+        """Yield a git with a temporary object store. Git filters only what it stores."""
         import tempfile
 
         with tempfile.TemporaryDirectory(prefix="apply-tagged-") as folder:
             objects = os.path.join(self._repository.layout.common_dir, "objects")
-            yield self._repository.git.having(
+            yield self._repository.git.with_env(
                 GIT_OBJECT_DIRECTORY=folder, GIT_ALTERNATE_OBJECT_DIRECTORIES=objects
             )
 
     @staticmethod
     def _in_byte_order_of(old: bytes, new: bytes) -> bytes:
-        """For plain `UTF-16`, git writes this machine's byte order, whatever the file had."""
+        """Give UTF-16 text the byte order of the old file. Git writes this machine's."""
         marks = {b"\xff\xfe", b"\xfe\xff"}
         if {old[:2], new[:2]} != marks or len(new) % 2:
             return new
@@ -170,19 +197,10 @@ def _filtered(git: Git, args: tuple[str, ...], path: str, stdin: bytes = b"") ->
     if outcome.status:
         raise git_failure(args, outcome)
     # When a filter or an encoding fails, git complains and passes the bytes through unchanged.
-    if re.search(r"^error: (?:failed to encode|external filter|BOM)", outcome.complaint, re.M):
+    if re.search(r"^error: (?:failed to encode|external filter|BOM)", outcome.stderr, re.M):
         hint = "mend the file's filter or encoding, which .gitattributes names"
-        raise failure("io", f"git cannot convert it: {outcome.complaint.strip()}", hint, path=path)
-    return outcome.output
-
-
-def _read_all(files: list[str]) -> bytes:
-    found = b""
-    for file in files:
-        if os.access(file, os.R_OK):
-            with suppress(OSError):
-                found += disk.read_bytes(file)
-    return found
+        raise failure("io", f"git cannot convert it: {outcome.stderr.strip()}", hint, path=path)
+    return outcome.stdout
 
 
 def _with_endings_of(old_raw: bytes, old: bytes, new: bytes) -> bytes:

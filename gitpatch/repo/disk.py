@@ -1,9 +1,12 @@
-"""Single files on disk. Nothing here follows a symlink."""
+"""Read and write single files on disk. Nothing here follows a symlink."""
 
 import errno
 import os
 import stat
+import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from xxhash import xxh3_128_hexdigest
@@ -12,9 +15,13 @@ from gitpatch.engine.files import parents
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
 
 
 class DiskFile(NamedTuple):
+    """A file's bytes and permissions, as they lie on disk."""
+
     data: bytes
     """For a symlink, its target."""
     mode: int
@@ -28,6 +35,7 @@ class DiskFile(NamedTuple):
 
 
 def status(path: str) -> os.stat_result | None:
+    """Return what `lstat` says, or None if nothing is there."""
     try:
         return os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -35,7 +43,7 @@ def status(path: str) -> os.stat_result | None:
 
 
 def read(path: str, found: os.stat_result | None = None) -> DiskFile | None:
-    """None if there is neither a file nor a symlink."""
+    """Read a file or a symlink. None if there is neither."""
     found = found or status(path)
     if found is None:
         return None
@@ -60,7 +68,7 @@ def read_bytes(path: str, expected_size: int = 1 << 16) -> bytes:
 
 
 def read_part(path: str, offset: int, length: int) -> bytes:
-    """Of one of our own files. One that is gone gives no bytes."""
+    """Read a range of one of our own files. One that is gone gives no bytes."""
     try:
         if os.path.islink(path):
             return os.fsencode(os.readlink(path))
@@ -72,6 +80,7 @@ def read_part(path: str, offset: int, length: int) -> bytes:
 
 
 def create(path: str, file: DiskFile, attributes_from: str | None = None) -> None:
+    """Create a file that does not exist. It gets the extended attributes of `attributes_from`."""
     if stat.S_ISLNK(file.mode):
         os.symlink(file.data, os.fsencode(path))
         return
@@ -85,7 +94,13 @@ def create(path: str, file: DiskFile, attributes_from: str | None = None) -> Non
 
 
 def plain(data: bytes) -> DiskFile:
+    """Return a new regular file, whose permissions the umask decides."""
     return DiskFile(data, stat.S_IFREG | 0o666)
+
+
+def private(data: bytes) -> DiskFile:
+    """Return a new regular file that only its owner may read."""
+    return DiskFile(data, stat.S_IFREG | 0o600)
 
 
 def replace(path: str, file: DiskFile) -> None:
@@ -124,7 +139,7 @@ def duplicate(source: str, target: str) -> None:
 
 
 def move_to_free_name(source: str, target: str) -> None:
-    """Like a rename, but raise FileExistsError rather than overwrite."""
+    """Rename a file, but raise FileExistsError rather than overwrite."""
     try:
         os.link(source, target, follow_symlinks=False)
     except FileExistsError:
@@ -137,7 +152,25 @@ def move_to_free_name(source: str, target: str) -> None:
         os.unlink(source)
 
 
+def exchange(first: str, second: str) -> bool:
+    """Swap two names in one step. Return False where the system or the disk cannot."""
+    if sys.platform != "linux" or (renameat2 := _renameat2()) is None:
+        return False
+    sys.audit("os.rename", first, second, -1, -1)
+    names = (_AT_FDCWD, os.fsencode(first), _AT_FDCWD, os.fsencode(second))
+    # Any real failure comes again from the plain rename, as a proper OSError.
+    return bool(renameat2(*names, _RENAME_EXCHANGE) == 0)
+
+
+@cache
+def _renameat2() -> Callable[..., int] | None:
+    import ctypes
+
+    return getattr(ctypes.CDLL(None), "renameat2", None)
+
+
 def remove(path: str) -> None:
+    """Remove a file if it is there."""
     with suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(path)
 

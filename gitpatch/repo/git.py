@@ -1,4 +1,4 @@
-"""Running the `git` program."""
+"""Run the `git` program."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -12,40 +12,44 @@ if TYPE_CHECKING:
 _PATHSPEC_MODES = [f"GIT_{mode}_PATHSPECS" for mode in ("LITERAL", "GLOB", "NOGLOB", "ICASE")]
 
 
-class Outcome(NamedTuple):
+class GitResult(NamedTuple):
     status: int
-    output: bytes
-    complaint: str
+    stdout: bytes
+    stderr: str
 
 
 class Git:
+    """The `git` program, in one folder and with some environment variables."""
+
     def __init__(self, folder: str, variables: Mapping[str, str] | None = None) -> None:
-        self._folder = folder
+        self.folder = folder
         self._variables = dict(variables or {})
 
-    def having(self, **variables: str) -> "Git":
-        """The same git, with more environment variables."""
-        return Git(self._folder, self._variables | variables)
+    def with_env(self, **variables: str) -> "Git":
+        """Return the same git, with more environment variables."""
+        return Git(self.folder, self._variables | variables)
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        """Run plumbing and return its stdout. Raise if it fails."""
         outcome = self.attempt(*args, stdin=stdin)
         if outcome.status:
             raise git_failure(args, outcome)
-        return outcome.output
+        return outcome.stdout
 
     def line(self, *args: str, stdin: bytes = b"") -> str:
+        """Run plumbing and return its stdout as text, without the last newline."""
         return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
 
-    def attempt(self, *args: str, stdin: bytes = b"") -> Outcome:
+    def attempt(self, *args: str, stdin: bytes = b"") -> GitResult:
         """Run plumbing, whose output and messages we parse."""
         return _finish(self.start(*args), stdin)
 
-    def porcelain(self, *args: str, stdin: bytes = b"") -> Outcome:
+    def porcelain(self, *args: str, stdin: bytes = b"") -> GitResult:
         """Run a command as the user would, since their hooks inherit its environment."""
         return _finish(self._spawn(args, os.environ | self._variables), stdin)
 
     def start(self, *args: str, quiet: bool = False) -> "subprocess.Popen[bytes]":
-        """`quiet` is for a long-lived git, which would block on a full pipe of complaints."""
+        """Start plumbing. Pass `quiet` if it lives long, so that it cannot block on its stderr."""
         environment = os.environ | self._variables
         for name in _PATHSPEC_MODES:
             environment.pop(name, None)
@@ -62,7 +66,7 @@ class Git:
         try:
             return subprocess.Popen(
                 ["git", *args],
-                cwd=self._folder,
+                cwd=self.folder,
                 env=environment,
                 stdin=pipe,
                 stdout=pipe,
@@ -74,9 +78,10 @@ class Git:
             raise failure("io", "git is not on PATH", "install git 2.39 or later") from None
 
 
-def git_failure(args: Iterable[str], outcome: Outcome) -> GitPatchError:
+def git_failure(args: Iterable[str], outcome: GitResult) -> GitPatchError:
+    """Return the error for a git command that failed, with git's own words."""
     command = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
-    reason = outcome.complaint.strip() or f"exit status {outcome.status}"
+    reason = outcome.stderr.strip() or f"exit status {outcome.status}"
     return failure("io", f"git {command} failed: {reason}", "mend what git reports, then try again")
 
 
@@ -88,13 +93,13 @@ def nul_split(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
-def _finish(process: "subprocess.Popen[bytes]", stdin: bytes) -> Outcome:
+def _finish(process: "subprocess.Popen[bytes]", stdin: bytes) -> GitResult:
     with process:
         try:
-            output, complaint = process.communicate(stdin)
+            stdout, stderr = process.communicate(stdin)
         except BaseException:
             # Git removes its lock files on SIGTERM.
             process.terminate()
             process.wait()
             raise
-    return Outcome(process.returncode, output, os.fsdecode(complaint))
+    return GitResult(process.returncode, stdout, os.fsdecode(stderr))

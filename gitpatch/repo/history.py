@@ -1,18 +1,20 @@
-"""Commits, and the files that they change."""
+"""Read commits, and the files that they change."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitpatch.errors import failure
 from gitpatch.repo.git import Git, nul_split
-from gitpatch.repo.index import Entry
+from gitpatch.repo.index import TreeEntry
 from gitpatch.repo.interface import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "-M", "--ignore-submodules=dirty")
 
 
 class Commit(NamedTuple):
+    """A commit object."""
+
     id: str
     tree: str
     parents: tuple[str, ...]
@@ -29,14 +31,38 @@ class Commit(NamedTuple):
     def first_parent(self) -> str | None:
         return self.parents[0] if self.parents else None
 
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
 
 class Delta(NamedTuple):
     """One changed file. For a creation or a deletion, both paths are the same."""
 
     old_path: str
     new_path: str
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
+
+
+def changed_paths(deltas: Iterable[Delta]) -> set[str]:
+    """Return every path that the deltas name, with both sides of a rename."""
+    return {path for delta in deltas for path in (delta.old_path, delta.new_path)}
+
+
+class CommitDiff(NamedTuple):
+    """What a commit changes: against its parent, or for a merge against git's own attempt."""
+
+    commit: Commit
+    before: str | None
+    """The commit or tree that it is compared with."""
+    deltas: list[Delta]
+
+
+def diff_commit(repository: Repository, commit: Commit) -> CommitDiff:
+    """Return what a commit changes."""
+    before = (commit.is_merge and automatic_merge(repository, commit)) or commit.first_parent
+    return CommitDiff(commit, before, tree_deltas(repository, before, commit.id))
 
 
 def read_commit(repository: Repository, commit_id: str) -> Commit:
@@ -52,7 +78,7 @@ def read_commit(repository: Repository, commit_id: str) -> Commit:
 
 
 def list_commits(repository: Repository, revisions: Sequence[str]) -> list[str]:
-    """Oldest first. As in `git cherry-pick`, a lone commit means itself, not its ancestry."""
+    """List a range, oldest first. As in `git cherry-pick`, a lone commit means only itself."""
     listed = repository.git.attempt(
         "rev-list", "--no-walk", "--topo-order", "--reverse", "--end-of-options", *revisions, "--"
     )
@@ -61,7 +87,7 @@ def list_commits(repository: Repository, revisions: Sequence[str]) -> list[str]:
         if is_shallow(repository):
             hint = "this clone is shallow; run `git fetch --unshallow`"
         raise failure("usage", f"'{' '.join(revisions)}' is not a range in this clone", hint)
-    return listed.output.decode().split()
+    return listed.stdout.decode().split()
 
 
 def is_shallow(repository: Repository) -> bool:
@@ -77,7 +103,7 @@ def empty_tree(repository: Repository) -> str:
 
 
 def commit_deltas(repository: Repository, commits: Sequence[Commit]) -> dict[str, list[Delta]]:
-    """What each commit changes against its first parent, from one git process."""
+    """Return what each commit changes against its first parent, from one git process."""
     stdin = "".join(" ".join((commit.id, *commit.parents[:1])) + "\n" for commit in commits)
     output = repository.git.run("diff-tree", "--stdin", "--root", *_RAW, stdin=stdin.encode())
     deltas: dict[str, list[Delta]] = {commit.id: [] for commit in commits}
@@ -86,33 +112,58 @@ def commit_deltas(repository: Repository, commits: Sequence[Commit]) -> dict[str
     return deltas
 
 
-def tree_deltas(repository: Repository, old: str | None, new: str) -> list[Delta]:
-    return _deltas(repository, "diff-tree", *_RAW, old or empty_tree(repository), new)
+def tree_deltas(
+    repository: Repository, old: str | None, new: str, finds_renames: bool = True
+) -> list[Delta]:
+    """Return the files that differ between two commits or trees. None is the empty tree."""
+    options = _RAW if finds_renames else (*_RAW, "--no-renames")
+    return _deltas(repository, "diff-tree", *options, old or empty_tree(repository), new)
 
 
 def staged_deltas(repository: Repository, old: str | None) -> list[Delta]:
+    """Return the files that differ between a commit and the index."""
     against = old or empty_tree(repository)
     return _deltas(repository, "diff-index", "--cached", "--ita-invisible-in-index", *_RAW, against)
 
 
 def automatic_merge(repository: Repository, commit: Commit) -> str | None:
-    """The tree that git makes of the parents unaided, conflict markers and all."""
+    """Return the tree that git makes of the parents unaided, conflict markers and all."""
     git = with_identity(repository.git, "merge <merge>")
     ours, *others = commit.parents
     while True:
         theirs = others.pop(0)
-        merge = ("merge-tree", "--write-tree", "--allow-unrelated-histories", ours, theirs)
-        output = git.attempt(*merge).output
+        merge = (
+            "-c",
+            "merge.conflictStyle=merge",
+            "merge-tree",
+            "--write-tree",
+            "--allow-unrelated-histories",
+            ours,
+            theirs,
+        )
+        output = git.attempt(*merge).stdout
         tree = output.split()[0].decode() if output else None
         if tree is None or not others:
             return tree
         ours = git.line("commit-tree", "--no-gpg-sign", "-p", ours, "-p", theirs, tree)
 
 
+def reverted_tree(repository: Repository, commit: Commit, onto: str) -> str | None:
+    """Return the tree that reverting a commit on top of `onto` gives. None if that conflicts."""
+    git = with_identity(repository.git, "revert <revert>")
+    # Before git 2.40, only a common parent can choose the merge base.
+    sides = [
+        git.line("commit-tree", "--no-gpg-sign", "-p", commit.id, f"{side}^{{tree}}")
+        for side in (onto, commit.first_parent)
+    ]
+    merged = git.attempt("merge-tree", "--write-tree", *sides)
+    return None if merged.status else merged.stdout.decode().strip()
+
+
 def with_identity(git: Git, person: str) -> Git:
-    """`person` is `Name <address>`."""
+    """Return a git that commits as `person`, given as `Name <address>`."""
     name, _, address = person.rstrip(">").rpartition(" <")
-    return git.having(
+    return git.with_env(
         GIT_AUTHOR_NAME=name,
         GIT_AUTHOR_EMAIL=address,
         GIT_COMMITTER_NAME=name,
@@ -120,14 +171,53 @@ def with_identity(git: Git, person: str) -> Git:
     )
 
 
-def last_head_move(repository: Repository, head: str) -> tuple[str, str | None]:
-    """The reflog's word for what made `head`, such as `commit (amend)`, and the commit before."""
-    query = ("log", "-g", "-2", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
-    moves = os.fsdecode(repository.git.attempt(*query).output).split("\n")
-    commit, _, reason = moves[0].partition(" ")
-    if commit != head:
-        return "", None
-    return reason.partition(": ")[0], moves[1].partition(" ")[0] or None
+def head_moves(repository: Repository, count: int) -> list[tuple[str, str]]:
+    """Return HEAD's latest commits, each with the reflog's reason, such as `commit (amend): x`."""
+    query = ("log", "-g", f"-{count}", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+    moves = os.fsdecode(repository.git.attempt(*query).stdout).split("\n")[:-1]
+    return [(commit, reason) for commit, _, reason in (move.partition(" ") for move in moves)]
+
+
+def merge_base(repository: Repository, first: str, second: str) -> str | None:
+    if first == second:
+        return first
+    return repository.git.attempt("merge-base", first, second).stdout.decode().strip() or None
+
+
+def first_parents(
+    repository: Repository, commit: str | None, count: int, until: Container[str] = ()
+) -> list[str]:
+    """Return a commit's parent, that one's parent and so on, as far as this clone has them."""
+    found: list[str] = []
+    while commit and len(found) < count and (data := repository.read(commit)):
+        fields = data.split(maxsplit=4)
+        commit = fields[3].decode() if fields[2] == b"parent" else None
+        if commit is None or commit in until:
+            break
+        found.append(commit)
+    return found
+
+
+def renames(repository: Repository, old: str | None, new: str | None) -> list[tuple[str, str]]:
+    """Return the old and new path of each file that git finds renamed between two commits."""
+    deltas = tree_deltas(repository, old, new) if old and new and old != new else []
+    return [
+        (delta.old_path, delta.new_path) for delta in deltas if delta.old_path != delta.new_path
+    ]
+
+
+def later_name(repository: Repository, commit: str, path: str) -> str | None:
+    """Return the name that a file has in `commit`, if that commit's history renamed it."""
+    names = [path]
+    while True:
+        query = ("--literal-pathspecs", "rev-list", "-1", commit, "--", names[-1])
+        last = repository.git.line(*query)
+        parent = read_commit(repository, last).first_parent if last else None
+        moves = renames(repository, parent, last) if parent and repository.read(parent) else []
+        name = dict(moves).get(names[-1])
+        if not name or name in names:
+            return names[-1] if names[1:] else None
+        names.append(name)
 
 
 def _deltas(repository: Repository, *query: str) -> list[Delta]:
@@ -144,7 +234,7 @@ def _parse_raw(output: bytes) -> Iterator[tuple[str, Delta]]:
         old_mode, new_mode, old_id, new_id, status = field[1:].split()
         old_path = next(fields)
         new_path = next(fields) if status[0] == "R" else old_path
-        old, new = Entry(int(old_mode, 8), old_id), Entry(int(new_mode, 8), new_id)
+        old, new = TreeEntry(int(old_mode, 8), old_id), TreeEntry(int(new_mode, 8), new_id)
         if status != "U":
             yield (
                 commit_id,

@@ -1,4 +1,4 @@
-"""The index. Only git reads and writes it: libgit2 would drop flags and extensions."""
+"""Read and write the index, always through git. libgit2 would drop flags and extensions."""
 
 import os
 from bisect import bisect_left
@@ -12,7 +12,7 @@ from gitpatch.repo.git import Git, git_failure, nul_joined, nul_split
 from gitpatch.repo.interface import Repository
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """What a tree or the index holds at one path."""
 
     mode: int
@@ -39,18 +39,23 @@ class Index:
     def _only_announced(self) -> set[str]:
         """The paths of `git add -N`, which hold no content yet."""
         query = ("diff-files", "-z", "--name-only", "--diff-filter=A")
-        return set(nul_split(self._repository.git.attempt(*query).output))
+        return set(nul_split(self._repository.git.attempt(*query).stdout))
 
-    def get(self, path: str) -> Entry | None:
+    def get(self, path: str) -> TreeEntry | None:
+        """Return a path's entry. A path of `git add -N` has none."""
         fields = self._listing.get(path)
         if fields is None:
             return None
         _, mode, object_id, _ = fields.split()
         if is_empty_blob(object_id) and path in self._only_announced:
             return None
-        return Entry(int(mode, 8), object_id)
+        return TreeEntry(int(mode, 8), object_id)
+
+    def is_intent_to_add(self, path: str) -> bool:
+        return path in self._listing and self.get(path) is None
 
     def require_merged(self, path: str) -> None:
+        """Raise `index-mismatch` if the path is in conflict."""
         if not self._listing.get(path, "0").endswith("0"):
             hint = "resolve the conflict in the worktree and `git add` the file first"
             raise failure("index-mismatch", "is unmerged", hint, path=path)
@@ -59,14 +64,17 @@ class Index:
         return self._listing.get(path, "").startswith(("S", "s"))
 
     def beneath(self, folder: str) -> Iterator[str]:
+        """Yield the paths in a folder and its subfolders."""
         at = bisect_left(self.paths, folder + "/")
         while at < len(self.paths) and self.paths[at].startswith(folder + "/"):
             yield self.paths[at]
             at += 1
 
-    def write_changes(self, file: str, changes: Mapping[str, Entry | None], refresh: bool) -> None:
+    def write_changes(
+        self, file: str, changes: Mapping[str, TreeEntry | None], refresh: bool
+    ) -> None:
         """Apply `changes` to `file`, a copy of this index. Changed entries keep their flags."""
-        git = self._repository.git.having(GIT_INDEX_FILE=file)
+        git = self._repository.git.with_env(GIT_INDEX_FILE=file)
         set_entries(git, changes, self._repository.layout.algorithm)
         kept = [path for path, entry in changes.items() if entry and path in self._listing]
         for option, flagged in (
@@ -94,8 +102,16 @@ class Index:
         )
 
 
-def set_entries(git: Git, changes: Mapping[str, Entry | None], algorithm: str) -> None:
-    absent = Entry(0, "0" * (64 if algorithm == "sha256" else 40))
+def conflicted_paths(repository: Repository) -> set[str]:
+    """Return the paths that the last merge, pick or pop left in conflict, resolved or not."""
+    queries = (("ls-files", "-z", option) for option in ("--unmerged", "--resolve-undo"))
+    lines = (line for query in queries for line in nul_split(repository.git.run(*query)))
+    return {line.partition("\t")[2] for line in lines}
+
+
+def set_entries(git: Git, changes: Mapping[str, TreeEntry | None], algorithm: str) -> None:
+    """Set or remove entries in the index that `git` uses."""
+    absent = TreeEntry(0, "0" * (64 if algorithm == "sha256" else 40))
     # Removals go first, so that a file and a folder can trade places.
     ordered = sorted(((entry or absent, path) for path, entry in changes.items()), key=_stays)
     stdin = b"".join(
@@ -106,9 +122,9 @@ def set_entries(git: Git, changes: Mapping[str, Entry | None], algorithm: str) -
     args = ("-c", "index.sparse=false", "update-index", "-z", "--index-info")
     outcome = git.attempt(*args, stdin=stdin)
     # Git skips a path that it does not accept, and still reports success.
-    if outcome.status or "Ignoring path" in outcome.complaint:
+    if outcome.status or "Ignoring path" in outcome.stderr:
         raise git_failure(args, outcome)
 
 
-def _stays(change: tuple[Entry, str]) -> bool:
+def _stays(change: tuple[TreeEntry, str]) -> bool:
     return change[0].mode != 0

@@ -1,11 +1,13 @@
-"""The note that a transaction leaves before it writes, and how to settle one.
+"""Keep the intent file that a transaction writes first, and finish or roll back from it.
 
 A failed write and a killed process are settled by the same code, from the intent and the disk.
 """
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitpatch.engine.files import parents
@@ -19,6 +21,8 @@ _VERSION = 1
 
 
 class FileIntent(NamedTuple):
+    """What a transaction does to one file."""
+
     path: str
     staging_folder: str
     """Where its new content waits: the deepest folder on its way that exists."""
@@ -27,12 +31,16 @@ class FileIntent(NamedTuple):
     """The fingerprint of its new content."""
 
 
-class Intent(NamedTuple):
-    """Paths start at the top, or at the state folder, so a moved repository still recovers."""
+@dataclass
+class Intent:
+    """What a transaction is about to do.
+
+    Paths start at the top, or at the state folder, so that a moved repository still recovers.
+    """
 
     id: str
     index_file: str | None = None
-    """The index file that is locked, from the git folder."""
+    """The index file that is written, from the git folder."""
     files: tuple[FileIntent, ...] = ()
     made_folders: tuple[str, ...] = ()
     removed_folders: tuple[tuple[str, int], ...] = ()
@@ -44,6 +52,8 @@ class Intent(NamedTuple):
     writes_index: bool = False
     ready: bool = False
     """Everything is written, but for the index's rename."""
+    created_inodes: Sequence[int] | None = None
+    """Those of the new files. A rollback removes no others. Version 0.1.0 did not list them."""
 
 
 def encode(**fields: object) -> bytes:
@@ -52,6 +62,7 @@ def encode(**fields: object) -> bytes:
 
 
 def load(workspace: Workspace) -> Intent | None:
+    """Return the intent that a killed run left, if there is one."""
     path = os.path.join(workspace.state, INTENT_NAME)
     try:
         # The last piece is empty, or a line that the writer did not live to finish.
@@ -65,7 +76,7 @@ def load(workspace: Workspace) -> Intent | None:
         if fields.pop("v") != _VERSION:
             raise ValueError
         intent = Intent(**fields)  # type: ignore[arg-type]
-        intent = intent._replace(files=tuple(FileIntent(*file) for file in intent.files))
+        intent.files = tuple(FileIntent(*file) for file in intent.files)
         _check_paths(intent, workspace)
     except (ValueError, TypeError, AttributeError):
         hint = "settle it with the version that wrote it, or check your files and delete it"
@@ -75,7 +86,7 @@ def load(workspace: Workspace) -> Intent | None:
 
 
 def _check_paths(intent: Intent, workspace: Workspace) -> None:
-    """Outside a repository the state folder is just a folder, and may have come in an archive."""
+    """Raise ValueError for a path that leads outside. The state folder may be from an archive."""
     paths = [intent.id, *intent.made_folders, *intent.state_files, *intent.afterwards]
     paths += [*intent.emptied, *(folder for folder, _ in intent.removed_folders)]
     paths += [part for file in intent.files for part in file[:2] if part]
@@ -83,115 +94,155 @@ def _check_paths(intent: Intent, workspace: Workspace) -> None:
         workspace.repository is None and (intent.index_file or intent.state_files)
     ):
         raise ValueError
+    if workspace.uses_spool:
+        # A sandbox that cannot write git's folder must not do so through a rollback.
+        top, state = workspace.location.top, workspace.state
+        own = [*intent.state_files, *intent.afterwards, backup_name(intent.id, 0)]
+        if (
+            intent.index_file
+            or any(".git" in path.casefold().split("/") for path in paths)
+            or any(
+                os.path.islink(f"{top}/{folder}")
+                for f in intent.files
+                for folder in parents(f.staging_folder + "/")
+            )
+            or any(os.path.islink(f"{state}/{folder}") for p in own for folder in parents(p))
+        ):
+            raise ValueError
 
 
-class Places:
+class TransactionPaths:
     """The absolute paths that an intent stands for."""
 
     def __init__(self, workspace: Workspace, transaction_id: str) -> None:
-        self.top = os.path.join(workspace.place.top, "")
+        self.top = os.path.join(workspace.location.top, "")
         self.state = os.path.join(workspace.state, "")
-        self.lock_text = f"held by git apply-tagged, transaction {transaction_id}\n".encode()
+        self.sharing = workspace.sharing
         self._git_dir = workspace.repository.layout.git_dir if workspace.repository else ""
         self._id = transaction_id
 
     def staged(self, number: int, file: FileIntent) -> str:
+        """Return where a file's new content waits, beside its target."""
         folder = file.staging_folder and file.staging_folder + "/"
         return f"{self.top}{folder}.apply-tagged-{self._id}-{number}"
 
     def backup(self, number: int) -> str:
+        """Return where a file's old content is kept until the transaction stands."""
         return self.state + backup_name(self._id, number)
 
-    def index(self, name: str) -> tuple[str, str, str]:
-        """The index, git's lock on it, and the copy that will replace it."""
+    def index(self, name: str) -> tuple[str, str]:
+        """Return the index, and the copy that will replace it."""
         index = os.path.normpath(os.path.join(self._git_dir, name))
-        return index, index + ".lock", index + ".apply-tagged"
+        return index, index + ".apply-tagged"
 
 
 def backup_name(transaction_id: str, number: int) -> str:
     return f"{SAVED}/{transaction_id}.{number}"
 
 
-def stands(intent: Intent, places: Places) -> bool:
+def stands(intent: Intent, locations: TransactionPaths) -> bool:
     """Whether the transaction passed its point of no return."""
     if intent.ready and intent.index_file and intent.writes_index:
-        return not os.path.lexists(places.index(intent.index_file)[2])
+        return not os.path.lexists(locations.index(intent.index_file)[1])
     return intent.ready
 
 
-def complete(intent: Intent, places: Places, keep_folder: str) -> None:
+def complete(intent: Intent, locations: TransactionPaths, keep_folder: str) -> None:
+    """Tidy up after a transaction that stands."""
     for name in intent.afterwards:
-        disk.remove(places.state + name)
+        disk.remove(locations.state + name)
     for folder in intent.emptied:
-        if disk.is_reachable(places.top, folder):
+        if disk.is_reachable(locations.top, folder):
             with suppress(OSError):
                 for path in (folder, *reversed(parents(folder))):
                     # As in git: a shell would be left in a folder that is gone.
                     if path == keep_folder:
                         break
-                    os.rmdir(places.top + path)
-    _release(intent, places)
+                    os.rmdir(locations.top + path)
+    _release(intent, locations)
 
 
-def roll_back(intent: Intent, places: Places) -> list[tuple[str, str | None]]:
-    """Return the files left as someone edited them, each with the copy of its earlier content."""
+def roll_back(intent: Intent, locations: TransactionPaths) -> list[tuple[str, str | None]]:
+    """Undo a transaction's writes.
+
+    Return the files that were left because someone edited them, each with the copy of its earlier
+    content.
+    """
     if intent.ready:
-        with open(places.state + INTENT_NAME, "ab", buffering=0) as file:
+        with open(locations.state + INTENT_NAME, "ab", buffering=0) as file:
             file.write(encode(ready=False))
     for name in intent.state_files:
-        disk.remove(places.state + name)
+        disk.remove(locations.state + name)
     edited: list[tuple[str, str | None]] = []
+    inodes = None if intent.created_inodes is None else set(intent.created_inodes)
     for number, file_intent in enumerate(intent.files):
-        disk.remove(places.staged(number, file_intent))
-        if not file_intent.existed and not _remove_created(file_intent, places):
+        if file_intent.existed:
+            _back_up_displaced(number, file_intent, locations)
+        elif not _remove_created(file_intent, inodes, locations):
             edited.append((file_intent.path, None))
+        disk.remove(locations.staged(number, file_intent))
     for folder in reversed(intent.made_folders):
-        if disk.is_reachable(places.top, folder):
+        if disk.is_reachable(locations.top, folder):
             with suppress(OSError):
-                os.rmdir(places.top + folder)
+                os.rmdir(locations.top + folder)
     for folder, mode in reversed(intent.removed_folders):
-        if disk.is_reachable(places.top, folder) and not os.path.lexists(places.top + folder):
-            os.mkdir(places.top + folder)
-            os.chmod(places.top + folder, mode)
-    for number, file_intent in enumerate(intent.files):
-        if file_intent.existed and not _restore(number, file_intent, places):
-            edited.append((file_intent.path, rescue(places.backup(number), places.state)))
-    _release(intent, places)
+        if disk.is_reachable(locations.top, folder) and not os.path.lexists(locations.top + folder):
+            os.mkdir(locations.top + folder)
+            os.chmod(locations.top + folder, mode)
+    # Backwards, in case two paths turned out to be one file.
+    for number, file_intent in reversed(list(enumerate(intent.files))):
+        if file_intent.existed and not _restore(number, file_intent, locations):
+            edited.append((file_intent.path, _rescue(locations.backup(number), locations)))
+    _release(intent, locations)
     return edited
 
 
-def rescue(backup: str, state: str) -> str:
+def _rescue(backup: str, locations: TransactionPaths) -> str:
     """Keep a saved file for its owner, out of the way of our clean-up."""
-    folder = os.path.join(state, "rescued")
-    os.makedirs(folder, exist_ok=True)
+    folder = locations.state + "rescued"
+    locations.sharing.make_folder(folder, 0o700)
     rescued = os.path.join(folder, os.path.basename(backup))
     os.replace(backup, rescued)
     return rescued
 
 
-def _remove_created(file: FileIntent, places: Places) -> bool:
-    path = places.top + file.path
-    current = disk.read(path) if disk.is_reachable(places.top, file.path) else None
-    if current and current.fingerprint == file.new:
-        os.unlink(path)
-        return True
+def _back_up_displaced(number: int, file: FileIntent, locations: TransactionPaths) -> None:
+    """Make the file that we moved aside the one to restore. It may be newer than its backup."""
+    staged, backup = locations.staged(number, file), locations.backup(number)
+    displaced, saved = disk.read(staged), disk.read(backup)
+    # Until the backup exists and the names are exchanged, `staged` holds our own new content.
+    if displaced and saved and displaced.fingerprint != file.new and displaced[:2] != saved[:2]:
+        disk.remove(backup + ".next")
+        disk.duplicate(staged, backup + ".next")
+        os.replace(backup + ".next", backup)
+
+
+def _remove_created(file: FileIntent, inodes: set[int] | None, locations: TransactionPaths) -> bool:
+    """Remove a file that we put there. Return False if another one has the name."""
+    path = locations.top + file.path
+    found = disk.status(path) if disk.is_reachable(locations.top, file.path) else None
+    current = found and disk.read(path, found)
+    if found and current and current.fingerprint == file.new:
+        if inodes is None or found.st_ino in inodes:
+            os.unlink(path)
+            return True
     return current is None
 
 
-def _restore(number: int, file: FileIntent, places: Places) -> bool:
-    path, backup = places.top + file.path, places.backup(number)
+def _restore(number: int, file: FileIntent, locations: TransactionPaths) -> bool:
+    path, backup = locations.top + file.path, locations.backup(number)
     disk.remove(backup + ".part")
     saved = disk.read(backup)
     if saved is None:
         return True
-    if not disk.is_reachable(places.top, file.path):
+    if not disk.is_reachable(locations.top, file.path):
         return False
     current = disk.read(path)
     if current is None or current[:2] != saved[:2]:
         ours = current.fingerprint == file.new if current else file.new is None
         if not ours or disk.is_folder(path):
             return False
-        staged = places.staged(number, file)
+        staged = locations.staged(number, file)
         disk.remove(staged + ".part")
         disk.duplicate(backup, staged)
         os.replace(staged, path)
@@ -199,17 +250,12 @@ def _restore(number: int, file: FileIntent, places: Places) -> bool:
     return True
 
 
-def _release(intent: Intent, places: Places) -> None:
+def _release(intent: Intent, locations: TransactionPaths) -> None:
     if intent.index_file:
-        _, lock, copy = places.index(intent.index_file)
+        _, copy = locations.index(intent.index_file)
         for path in copy, copy + ".lock", copy + ".part":
             disk.remove(path)
-        # Someone may have removed our lock, and git may have taken its own since.
-        held = disk.status(lock)
-        if held and held.st_size == len(places.lock_text):
-            if disk.read_bytes(lock) == places.lock_text:
-                os.unlink(lock)
     if not intent.state_files or not intent.ready:
         with suppress(OSError):
-            os.rmdir(places.state + SAVED)
-    disk.remove(places.state + INTENT_NAME)
+            os.rmdir(locations.state + SAVED)
+    disk.remove(locations.state + INTENT_NAME)

@@ -1,17 +1,22 @@
-"""What the rest of the program may ask of a repository."""
+"""Define what the rest of the program may ask of a repository."""
 
+import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from gitpatch.errors import failure
 from gitpatch.repo.config import Config
 from gitpatch.repo.git import Git
 
+# A partial clone asks its remote for any full id that it lacks, but not for a shorter one.
+LONGEST_LOCAL_ID = 32
+_OBJECTS_AT_ONCE = 25_000
+
 
 class Layout(NamedTuple):
-    """Absolute paths."""
+    """Where a repository's parts lie, as absolute paths, and its hash algorithm."""
 
     top: str | None
     """None if there is no worktree."""
@@ -34,11 +39,11 @@ class Repository(ABC):
 
     @abstractmethod
     def read(self, object_id: str) -> bytes | None:
-        """The raw content of an object of any type. A partial clone fetches it."""
+        """Return the raw content of an object of any type. A partial clone fetches it."""
 
     @abstractmethod
     def find_blob(self, abbreviation: str) -> bytes | None:
-        """The one blob whose id starts so, if it is here. Nothing is fetched."""
+        """Return the one blob whose id starts so, if it is here. Nothing is fetched."""
 
     @abstractmethod
     def store(self, kind: Literal["blob", "tree"], data: bytes) -> str:
@@ -49,32 +54,46 @@ class Repository(ABC):
 
     @abstractmethod
     def read_ref(self, name: str) -> str | None:
-        """The id that `HEAD` or a full ref name stands for."""
+        """Return the id that `HEAD` or a full ref name stands for."""
 
     @abstractmethod
     def ignored(self, paths: Collection[str]) -> set[str]:
-        """Those of `paths` that are untracked and match an ignore rule."""
+        """Return those of `paths` that are untracked and match an ignore rule."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     def require(self, object_id: str) -> bytes:
+        """Return an object's content. Raise if the repository lacks it."""
         data = self.read(object_id)
         if data is None:
             hint = "fetch it, or run `git fsck`"
             raise failure("io", f"object {object_id} is not in this repository", hint)
         return data
 
+    def read_many(self, object_ids: Sequence[str]) -> Iterator[bytes]:
+        """Yield the contents of many small objects. One that is missing gives no bytes."""
+        for start in range(0, len(object_ids), _OBJECTS_AT_ONCE):
+            names = "".join(name + "\n" for name in object_ids[start : start + _OBJECTS_AT_ONCE])
+            query = ("cat-file", "--buffer", "--batch=%(objectsize)")
+            output = io.BytesIO(self.git.run(*query, stdin=names.encode()))
+            while header := output.readline():
+                yield output.read(int(header) + 1)[:-1] if header[:-1].isdigit() else b""
+
+    def present(self, commits: Iterable[str]) -> list[str]:
+        """Return those of the commits that this clone has. A partial clone fetches none."""
+        return [commit for commit in commits if self.read(commit[:LONGEST_LOCAL_ID]) is not None]
+
     def resolve(self, revision: str, kind: Literal["commit", "tree"] = "commit") -> str:
-        """The id of a revision that a user typed."""
+        """Return the id of a revision that a user typed."""
         named = self.git.attempt("rev-parse", "-q", "--verify", "--end-of-options", revision)
         if named.status == 0:
-            peeled = f"{named.output.decode().strip()}^{{{kind}}}"
+            peeled = f"{named.stdout.decode().strip()}^{{{kind}}}"
             named = self.git.attempt("rev-parse", "-q", "--verify", "--end-of-options", peeled)
         if named.status:
             hint = "name a commit, branch or tag that this clone has"
             raise failure("usage", f"'{revision}' is not a {kind}", hint)
-        return named.output.decode().strip()
+        return named.stdout.decode().strip()
 
     def is_in_progress(self, *pseudo_refs: str) -> bool:
         """Whether one of MERGE_HEAD, CHERRY_PICK_HEAD and their like is set."""

@@ -1,4 +1,4 @@
-"""A lock that the operating system releases when its holder dies."""
+"""Take a lock that the operating system releases when its holder dies."""
 
 import os
 import sys
@@ -8,37 +8,43 @@ from contextlib import contextmanager, suppress
 
 from gitpatch.errors import failure
 from gitpatch.repo import disk
+from gitpatch.repo.sharing import Sharing
 
 LOCK_NAME = "mutex"
 _LENT = "GIT_APPLY_TAGGED_LOCK"
+_PRIVATE = Sharing()
 
 
 class Lock:
-    def __init__(self, descriptor: int) -> None:
+    """A lock that is held, by this process or by the one that lent it."""
+
+    def __init__(self, descriptor: int, is_borrowed: bool = False) -> None:
         self._descriptor = descriptor
+        self.is_borrowed = is_borrowed
 
     def lend(self) -> dict[str, str]:
-        """The environment in which a child, such as a hook, may act under this lock."""
+        """Return the environment in which a child, such as a hook, may act under this lock."""
         token = os.urandom(8).hex()
         disk.write_all(self._descriptor, token.encode())
         return {_LENT: token}
 
 
 @contextmanager
-def hold(folder: str, timeout: float) -> Iterator[Lock]:
+def hold(folder: str, timeout: float, sharing: Sharing = _PRIVATE) -> Iterator[Lock]:
     """Wait for the lock in `folder`. Afterwards, neither it nor an empty folder is left."""
     path = os.path.join(folder, LOCK_NAME)
     if _is_lent(path):
         with open(path, "ab", buffering=0) as borrowed:
-            yield Lock(borrowed.fileno())
+            yield Lock(borrowed.fileno(), is_borrowed=True)
         return
     for _ in waiting(timeout):
-        if (descriptor := _try_lock(folder, path)) is not None:
+        if (descriptor := _try_lock(folder, path, sharing)) is not None:
             break
     else:
+        span = f"over {timeout:g} s" if timeout else "too long"
         raise failure(
             "locked",
-            f"another git apply-tagged has been at work here for over {timeout:g} s",
+            f"another git apply-tagged has been at work here for {span}",
             "wait for it to finish, or raise applyTagged.lockTimeout",
         )
     try:
@@ -68,16 +74,17 @@ def _is_lent(path: str) -> bool:
     return False
 
 
-def _try_lock(folder: str, path: str) -> int | None:
+def _try_lock(folder: str, path: str, sharing: Sharing) -> int | None:
     while True:
         try:
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+            descriptor = _open(path, sharing)
         except FileNotFoundError:
-            with suppress(FileExistsError):
-                os.mkdir(folder)
+            sharing.make_folder(folder)
             if os.path.islink(folder) or os.path.islink(path):
                 raise
             continue
+        sharing.share(folder)
+        sharing.share(path)
         if not _lock(descriptor):
             os.close(descriptor)
             return None
@@ -88,6 +95,15 @@ def _try_lock(folder: str, path: str) -> int | None:
         os.close(descriptor)
         if os.path.islink(path):
             raise FileExistsError(0, "a symlink stands where the lock belongs", path)
+
+
+def _open(path: str, sharing: Sharing) -> int:
+    if sharing.granted:
+        # Another user may have just made the file or its folder, and not yet opened it to us.
+        for _ in waiting(0.5):
+            with suppress(PermissionError):
+                return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
 
 
 def _lock(descriptor: int) -> bool:

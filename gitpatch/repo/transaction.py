@@ -1,161 +1,87 @@
-"""One all-or-nothing write to the worktree, the index and our own state."""
+"""Write the worktree, the index and our own state: all or nothing."""
 
 import os
-import signal
 import stat
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gitpatch.engine.files import parents
-from gitpatch.errors import GitPatchError, Notice, failure, io_failure
-from gitpatch.repo import disk, intent, lock
+from gitpatch.errors import GitPatchError, failure, io_failure
+from gitpatch.repo import disk, intent
 from gitpatch.repo.disk import DiskFile
-from gitpatch.repo.index import Entry, Index
-from gitpatch.repo.intent import FileIntent, Intent, Places
-from gitpatch.repo.workspace import Workspace
-
-_STOP_SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
-# Git holds its lock briefly, or else for as long as someone edits a commit message.
-_INDEX_PATIENCE = 5
+from gitpatch.repo.exclusive import edited_notices
+from gitpatch.repo.index import Index, TreeEntry
+from gitpatch.repo.intent import FileIntent, Intent, TransactionPaths
+from gitpatch.repo.signals import DeferredSignals
+from gitpatch.repo.workspace import Workspace, new_id
 
 
 class Write(NamedTuple):
+    """One file to create, replace or delete."""
+
     path: str
     old: DiskFile | None
     """As it was read. The write fails if the disk holds anything else."""
     new: DiskFile | None
 
 
-class Work(NamedTuple):
+class WriteSet(NamedTuple):
+    """Everything that one transaction writes."""
+
     writes: Sequence[Write] = ()
-    index_changes: Mapping[str, Entry | None] = {}
+    index_changes: Mapping[str, TreeEntry | None] = {}
     new_folders: Sequence[str] = ()
     old_folders: Sequence[str] = ()
     """Those of submodules, made empty, and removed only if empty."""
-    state_files: Mapping[str, bytes] = {}
+    state_files: Mapping[str, DiskFile] = {}
     obsolete_state: Sequence[str] = ()
-    keep_backups: bool = False
-    """Whether each old file stays in the state folder, under `intent.backup_name`."""
-
-
-class Exclusive(NamedTuple):
-    lock: lock.Lock
-    notices: list[Notice]
-
-
-@contextmanager
-def exclusive(workspace: Workspace, timeout: float | None = None) -> Iterator[Exclusive]:
-    """Take the worktree's lock, and first settle what a killed run left."""
-    with lock.hold(workspace.state, workspace.lock_timeout if timeout is None else timeout) as held:
-        notices = _recover(workspace)
-        try:
-            yield Exclusive(held, notices)
-        except GitPatchError as error:
-            error.warnings = (*notices, *error.warnings)
-            raise
-
-
-def recover(workspace: Workspace) -> list[Notice]:
-    """For commands that only read. They do not wait for a writer that is alive."""
-    # Outside a repository, the state folder itself is litter.
-    signs = (lock.LOCK_NAME, intent.INTENT_NAME) if workspace.repository else ("",)
-    if any(map(workspace.has_state, signs)):
-        try:
-            with exclusive(workspace, timeout=0) as held:
-                return held.notices
-        except GitPatchError as error:
-            if error.code != "locked":
-                raise
-    return []
-
-
-def _recover(workspace: Workspace) -> list[Notice]:
-    left = intent.load(workspace)
-    if left is None:
-        return []
-    places = Places(workspace, left.id)
-    if intent.stands(left, places):
-        intent.complete(left, places, workspace.place.prefix)
-        return [Notice("recovered", "an interrupted apply had written everything, and stands")]
-    edited = intent.roll_back(left, places)
-    return [Notice("recovered", "an interrupted apply was rolled back"), *_kept(edited)]
-
-
-def _kept(edited: list[tuple[str, str | None]]) -> list[Notice]:
-    return [
-        Notice(
-            "recovered",
-            f"{path} was edited in the meantime, and is left as it is"
-            + (f"; its content from before the apply is in {copy}" if copy else ""),
-        )
-        for path, copy in edited
-    ]
+    refreshes_index: bool = True
+    """Whether the changed entries may match the worktree, and so need its stat data."""
 
 
 class Transaction:
-    """Use it under `exclusive`. Leaving the block without a finished `write` rolls back."""
+    """One write. The caller holds the worktree's lock, and the index's if it passes the index."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        # Ids sort by time, which orders the journal.
-        self.time = time.time_ns()
-        self.id = f"{self.time:016x}{os.urandom(2).hex()}"
+    def __init__(self, workspace: Workspace, index: Index | None = None) -> None:
+        self.id = new_id()
         self._workspace = workspace
-        self._places = Places(workspace, self.id)
+        self._locations = TransactionPaths(workspace, self.id)
         self._intent = Intent(self.id)
-        self._index: Index | None = None
+        self._index = index
         self._log: int | None = None
-        self._signal: int | None = None
-        self._handlers: dict[int, Any] = {}
+        self._signals = DeferredSignals()
 
-    def __enter__(self) -> "Transaction":
-        return self
+    def write(self, work: WriteSet) -> None:
+        """Do all of the work, or roll back and raise."""
+        with self._signals:
+            try:
+                self._declare_work(work)
+                self._write_files(work)
+                self._conclude(work)
+            except BaseException as error:
+                self._roll_back(error)
+                raise
+            finally:
+                if self._log is not None:
+                    os.close(self._log)
+            # The write stands. If tidying up fails, the next command does it.
+            with suppress(OSError):
+                intent.complete(self._intent, self._locations, self._workspace.location.prefix)
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        try:
-            if self._log is not None:
-                self._defer_signals()
-                os.close(self._log)
-                self._settle(error)
-        finally:
-            for number, handler in self._handlers.items():
-                signal.signal(number, handler)
-            if self._signal is not None:
-                signal.raise_signal(self._signal)
-
-    def lock_index(self) -> Index:
-        """Hold git's `index.lock` from before the index is read until it is replaced."""
-        repository = self._workspace.require_repository()
-        layout = repository.layout
-        name = os.path.relpath(layout.index_file, layout.git_dir)
-        self._declare(index_file=name)
-        _, lock_file, copy = self._places.index(name)
-        # The lock appears with our mark in it, so that recovery never removes git's own.
-        disk.remove(copy)
-        disk.create(copy, disk.plain(self._places.lock_text))
-        for _ in lock.waiting(min(self._workspace.lock_timeout, _INDEX_PATIENCE)):
-            with suppress(FileExistsError):
-                disk.move_to_free_name(copy, lock_file)
-                self._index = Index(repository)
-                return self._index
-        hint = "wait for the other git command to finish; if none is running, remove that file"
-        raise failure("locked", f"the index is locked: {lock_file} exists", hint)
-
-    def write(self, work: Work) -> None:
-        self._defer_signals()
-        self._declare_work(work)
-        top = self._places.top
+    def _write_files(self, work: WriteSet) -> None:
+        top = self._locations.top
         numbered = list(enumerate(work.writes))
-        if any(write.old for write in work.writes):
-            self._make_state_folder(intent.SAVED)
         path = ""
         try:
+            if any(write.old for write in work.writes):
+                self._make_state_folder(intent.SAVED)
             for number, (path, old, new) in self._unless_stopped(numbered):
                 if new:
                     disk.create(self._staged(number), new, top + path if old else None)
+            if created := [number for number, write in numbered if not write.old]:
+                self._declare(created_inodes=[os.lstat(self._staged(n)).st_ino for n in created])
             for number, (path, old, new) in self._unless_stopped(numbered):
                 if old and not new:
                     self._replace(number, path, old, new)
@@ -173,55 +99,57 @@ class Transaction:
         except (FileExistsError, FileNotFoundError):
             raise _changed_meanwhile(path) from None
         except OSError as error:
-            raise io_failure(error, path or None) from error
-        self._conclude(work)
+            written = str(error.filename2 or error.filename)
+            blamed = written if written.startswith(self._locations.state) else path
+            raise io_failure(error, blamed or None) from error
 
     def _replace(self, number: int, path: str, old: DiskFile, new: DiskFile | None) -> None:
-        target, backup = self._places.top + path, self._places.backup(number)
+        target, staged = self._locations.top + path, self._staged(number)
+        backup = self._locations.backup(number)
         disk.duplicate(target, backup)
-        if new:
-            os.replace(self._staged(number), target)
-        else:
-            os.unlink(target)
+        # Whatever has the name at this instant moves to `staged`, also a file that another
+        # program has just renamed there.
+        displaced = staged
+        if new is None:
+            os.rename(target, staged)
+        elif not disk.exchange(staged, target):
+            os.replace(staged, target)
+            displaced = backup
         # Comparing last also catches a write made a moment ago. A rollback brings it back.
-        displaced = disk.read(backup)
-        if displaced is None or displaced[:2] != old[:2]:
+        found = disk.read(displaced)
+        if found is None or found[:2] != old[:2]:
             raise _changed_meanwhile(path)
+        disk.remove(staged)
 
     def _make_folder(self, path: str) -> None:
         try:
-            os.mkdir(self._places.top + path)
+            os.mkdir(self._locations.top + path)
         except FileExistsError:
-            if not disk.is_folder(self._places.top + path):
+            if not disk.is_folder(self._locations.top + path):
                 raise
 
-    def _write_state(self, files: Mapping[str, bytes]) -> None:
-        for name, data in files.items():
-            path = self._places.state + name
-            try:
-                disk.create(path, disk.plain(data))
-            except FileNotFoundError:
-                self._make_state_folder(name.rpartition("/")[0])
-                disk.create(path, disk.plain(data))
+    def _write_state(self, files: Mapping[str, DiskFile]) -> None:
+        for name, file in files.items():
+            self._make_state_folder(name.rpartition("/")[0])
+            disk.create(self._locations.state + name, file)
+            if self._workspace.sharing.granted:
+                os.chmod(self._locations.state + name, stat.S_IMODE(file.mode))
 
     def _make_state_folder(self, name: str) -> None:
-        with suppress(FileExistsError):
-            # It holds copies of files, which may lie in folders that others cannot read.
-            os.mkdir(self._places.state + name, 0o770 if self._is_shared() else 0o700)
+        # It holds copies of files, which may lie in folders that others cannot read.
+        self._workspace.sharing.make_folder(self._locations.state + name, 0o700)
 
-    def _is_shared(self) -> bool:
-        return self._workspace.config.get("core.sharedRepository") is not None
-
-    def _conclude(self, work: Work) -> None:
+    def _conclude(self, work: WriteSet) -> None:
         if not self._intent.writes_index:
             self._check_signal()
             self._declare(ready=True)
             return
         assert self._index and self._intent.index_file
-        index_file, _, copy = self._places.index(self._intent.index_file)
+        index_file, copy = self._locations.index(self._intent.index_file)
+        disk.remove(copy)
         with suppress(FileNotFoundError):
             disk.duplicate(index_file, copy)
-        self._index.write_changes(copy, work.index_changes, refresh=bool(work.writes))
+        self._index.write_changes(copy, work.index_changes, refresh=work.refreshes_index)
         self._check_signal()
         self._declare(ready=True)
         os.replace(copy, index_file)
@@ -229,8 +157,8 @@ class Transaction:
         with suppress(OSError):
             os.unlink(copy)
 
-    def _declare_work(self, work: Work) -> None:
-        top = self._places.top
+    def _declare_work(self, work: WriteSet) -> None:
+        top = self._locations.top
         is_folder: dict[str, bool] = {}
         files = []
         removed: list[tuple[str, int]] = []
@@ -248,26 +176,30 @@ class Transaction:
             made_folders=tuple(folder for folder, exists in is_folder.items() if not exists),
             removed_folders=tuple(removed),
             state_files=tuple(work.state_files),
-            afterwards=(*work.obsolete_state, *(() if work.keep_backups else backups)),
+            afterwards=(*work.obsolete_state, *backups),
             emptied=tuple(sorted({*deleted, *work.old_folders} - {""}, reverse=True)),
             writes_index=bool(work.index_changes),
+            index_file=self._index_name() if work.index_changes else None,
+            created_inodes=(),
         )
+
+    def _index_name(self) -> str:
+        layout = self._workspace.require_repository().layout
+        return os.path.relpath(layout.index_file, layout.git_dir)
 
     def _declare(self, **fields: Any) -> None:
         if self._log is None:
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND
-            self._log = os.open(self._places.state + intent.INTENT_NAME, flags, 0o666)
+            self._log = os.open(self._locations.state + intent.INTENT_NAME, flags, 0o666)
+            self._workspace.sharing.share(self._locations.state + intent.INTENT_NAME)
         disk.write_all(self._log, intent.encode(id=self.id, **fields))
-        self._intent = self._intent._replace(**fields)
+        self._intent = replace(self._intent, **fields)
 
-    def _settle(self, error: BaseException | None) -> None:
-        if error is None and self._intent.ready:
-            # The apply stands. If tidying up fails, the next command does it.
-            with suppress(OSError):
-                intent.complete(self._intent, self._places, self._workspace.place.prefix)
+    def _roll_back(self, error: BaseException) -> None:
+        if self._log is None:
             return
         try:
-            edited = intent.roll_back(self._intent, self._places)
+            edited = intent.roll_back(self._intent, self._locations)
         except OSError as second:
             unfinished = failure(
                 "io",
@@ -277,25 +209,13 @@ class Transaction:
             unfinished.wrote_nothing = False
             raise unfinished from second
         if isinstance(error, GitPatchError):
-            error.warnings += tuple(_kept([file for file in edited if file[1]]))
+            error.warnings += tuple(edited_notices([file for file in edited if file[1]]))
 
     def _staged(self, number: int) -> str:
-        return self._places.staged(number, self._intent.files[number])
-
-    def _defer_signals(self) -> None:
-        """Note a signal rather than die of it, so that it takes effect between two steps."""
-        if not self._handlers:
-            # Only the main thread may set handlers, and only it is interrupted.
-            with suppress(ValueError):
-                for number in _STOP_SIGNALS:
-                    if signal.getsignal(number) not in (None, signal.SIG_IGN):
-                        self._handlers[number] = signal.signal(number, self._note_signal)
-
-    def _note_signal(self, number: int, frame: object) -> None:
-        self._signal = number
+        return self._locations.staged(number, self._intent.files[number])
 
     def _check_signal(self) -> None:
-        if self._signal is not None:
+        if self._signals.received is not None:
             raise failure("io", "the apply was interrupted", "run it again")
 
     def _unless_stopped(self, steps: list[tuple[int, Write]]) -> Iterator[tuple[int, Write]]:
@@ -305,7 +225,7 @@ class Transaction:
 
 
 def _deepest_folder(top: str, path: str, is_folder: dict[str, bool]) -> str:
-    """Also note in `is_folder` which parents of `path` exist, outermost first."""
+    """Return the deepest existing folder above `path`. Note in `is_folder` which ones exist."""
     deepest, reachable = "", True
     for parent in parents(path):
         if parent not in is_folder:

@@ -1,11 +1,11 @@
-"""The worktree as a source, alone or together with the index."""
+"""Read files from the worktree, alone or together with the index."""
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from gitpatch.engine.binary import check_size
-from gitpatch.engine.files import File, blob_id, is_regular, parents
+from gitpatch.engine.files import ExternalFilter, File, blob_id, is_binary, is_regular, parents
 from gitpatch.errors import GitPatchError, failure
 from gitpatch.patch.model import EXECUTABLE, GITLINK, REGULAR, SYMLINK
 from gitpatch.repo import disk
@@ -17,24 +17,38 @@ from gitpatch.repo.workspace import Workspace
 
 
 class Worktree:
+    """A snapshot of the worktree: each file is read from the disk once, when first asked for."""
+
     holds_submodules = False
+    has_worktree = True
 
     def __init__(self, workspace: Workspace, index: Index | None = None) -> None:
         workspace.require_worktree()
         repository = workspace.repository
         self.algorithm = workspace.algorithm
-        self.on_disk: dict[str, DiskFile] = {}
-        """Each file that was read, as it lay on disk."""
-        self._top = os.path.join(workspace.place.top, "")
+        self._snapshot: dict[str, DiskFile | None] = {}
+        self._top = os.path.join(workspace.location.top, "")
         self._config = workspace.config
         self._max_size = workspace.limits.file_size
         self._index = index or (Index(repository) if repository else None)
         self._converter = None
         if repository and self._index:
-            self._converter = Converter(repository, self._top, self._index)
+            self._converter = Converter(repository, self._index)
         self._folder_modes: dict[str, int | None] = {}
+        self._other_spellings: set[str] = set()
+
+    def treat_as_absent(self, paths: Iterable[str]) -> None:
+        """Name new spellings of files, at which a disk that ignores case finds the old ones."""
+        self._other_spellings.update(paths)
+
+    def filter_of(self, path: str) -> ExternalFilter | None:
+        return self._converter.filter_of(path) if self._converter else None
+
+    def is_intent_to_add(self, path: str) -> bool:
+        return False
 
     def expect(self, paths: Iterable[str]) -> None:
+        """Name the paths to come, so that one git process can answer for all of them."""
         if self._converter:
             self._converter.expect(paths)
 
@@ -42,7 +56,28 @@ class Worktree:
         return os.path.lexists(self._top + path)
 
     def read(self, path: str) -> File | None:
-        found = None if self.obstacles(path) else disk.status(self._top + path)
+        raw = self.on_disk(path)
+        return raw and self.stored_form(path, raw)
+
+    def may_hold(self, path: str, test: Callable[[bytes], bool]) -> bool:
+        """Whether a file's bytes pass a test, or may once converted. The file is not kept."""
+        try:
+            raw = self._read_from_disk(path)
+        except (GitPatchError, PermissionError):
+            return False
+        # UTF-16 has NULs near its start.
+        return raw is not None and (test(raw.data) or is_binary(raw.data))
+
+    def on_disk(self, path: str) -> DiskFile | None:
+        """Return the file's own bytes and permissions."""
+        if path not in self._snapshot:
+            self._snapshot[path] = self._read_from_disk(path)
+        return self._snapshot[path]
+
+    def _read_from_disk(self, path: str) -> DiskFile | None:
+        if path in self._other_spellings or self.obstacles(path):
+            return None
+        found = disk.status(self._top + path)
         if found is None or stat.S_ISDIR(found.st_mode):
             return None
         check_size(found.st_size, self._max_size, path)
@@ -50,35 +85,49 @@ class Worktree:
         if raw is None:
             hint = "name a regular file or a symlink"
             raise failure("unsafe-path", "is a device, pipe or socket", hint, path=path)
-        self.on_disk[path] = raw
-        return self.stored_form(path, raw)
+        return raw
 
     def stored_form(self, path: str, raw: DiskFile) -> File:
+        """Return a file on disk as git would store it."""
         mode = _git_mode(raw.mode)
         data = raw.data
         aliases: tuple[str, ...] = ()
         if self._converter and mode != SYMLINK:
             data, aliases = self._converter.to_git(path, data)
-        return File(data, mode, blob_id(data, self.algorithm), aliases)
+        content = raw.data if mode != SYMLINK and self.filter_of(path) else None
+        return File(data, mode, blob_id(data, self.algorithm), aliases, content)
 
     def disk_form(self, path: str, new: File, origin: tuple[str, File] | None) -> DiskFile:
-        """What to write for `new`, which was made from the file that `origin` names and holds."""
+        """Return what to write for `new`, which was made from the file that `origin` names and
+        holds.
+        """
         if new.mode == SYMLINK and self._config.flag("core.symlinks", True):
             return DiskFile(new.data, stat.S_IFLNK | 0o777)
-        raw = self.on_disk.get(origin[0]) if origin else None
+        raw = self.on_disk(origin[0]) if origin else None
         if raw and not stat.S_ISREG(raw.mode):
             raw = None
-        data = new.data
-        if self._converter and new.mode != SYMLINK:
+        data = new.shown
+        if self._converter and new.mode != SYMLINK and new.content is None:
             old = (raw.data, origin[1].data) if raw and origin else None
             data = self._converter.to_worktree(path, data, old)
         if raw is None or origin is None:
             return DiskFile(data, stat.S_IFREG | (0o777 if new.mode == EXECUTABLE else 0o666))
-        mode = raw.mode
-        if new.mode != origin[1].mode:
-            # Whoever may read the file may now run it, or nobody may.
-            mode = mode | (mode & 0o444) >> 2 if new.mode == EXECUTABLE else mode & ~0o111
+        mode = raw.mode if new.mode == origin[1].mode else _as(new.mode, raw.mode)
         return DiskFile(data, mode, raw.owner)
+
+    def checked_out(self, path: str, stored: File, like: DiskFile | None) -> DiskFile:
+        """Return a stored version as it would lie on disk, with the permissions of `like`."""
+        made = self.disk_form(path, stored, None)
+        if stat.S_ISLNK(made.mode):
+            return made
+        if like is None or stat.S_ISLNK(like.mode):
+            return made._replace(mode=made.mode & ~0o022)
+        keeps_mode = _git_mode(like.mode) == stored.mode or not self._config.flag(
+            "core.fileMode", True
+        )
+        return DiskFile(
+            made.data, like.mode if keeps_mode else _as(stored.mode, like.mode), like.owner
+        )
 
     def obstacles(self, path: str) -> list[tuple[str, int]]:
         for parent in parents(path):
@@ -98,7 +147,7 @@ class Worktree:
                     yield inner
 
     def is_taken(self, path: str) -> bool:
-        """A sparse checkout tracks files that it keeps out of the worktree."""
+        """Whether a sparse checkout tracks the path, and keeps it out of the worktree."""
         if self._index is None or not self._config.flag("core.sparseCheckout"):
             return False
         return self._index.skips_worktree(path) and not self.exists(path)
@@ -128,6 +177,8 @@ class Worktree:
 class WorktreeAndIndex(IndexSource):
     """The index, for paths at which the worktree agrees with it."""
 
+    has_worktree = True
+
     def __init__(self, workspace: Workspace, index: Index, worktree: Worktree) -> None:
         super().__init__(workspace.require_repository(), index)
         self._worktree = worktree
@@ -150,9 +201,21 @@ class WorktreeAndIndex(IndexSource):
             return staged
         if staged is None:
             raise _mismatch(path, "is in the worktree, but not in the index")
-        if not live.is_named(staged.id) or not self._modes_agree(staged.mode, live.mode):
+        if not self._has_content_of(path, live, staged) or not self._modes_agree(
+            staged.mode, live.mode
+        ):
             raise _mismatch(path, "differs between the worktree and the index")
-        return staged._replace(aliases=(live.id, *live.aliases))
+        return staged._replace(aliases=(live.id, *live.aliases), content=live.content)
+
+    def filter_of(self, path: str) -> ExternalFilter | None:
+        return self._worktree.filter_of(path)
+
+    def _has_content_of(self, path: str, live: File, staged: File) -> bool:
+        if live.is_named(staged.id):
+            return True
+        # An encrypting filter may give new bytes each time.
+        external = self.filter_of(path)
+        return external is not None and external.smudge(staged.data) == live.content
 
     def obstacles(self, path: str) -> Iterable[tuple[str, int]]:
         return [*super().obstacles(path), *self._worktree.obstacles(path)]
@@ -170,6 +233,11 @@ class WorktreeAndIndex(IndexSource):
 def _mismatch(path: str, message: str) -> GitPatchError:
     hint = "stage or discard the worktree's version, or leave out --index"
     return failure("index-mismatch", message, hint, path=path)
+
+
+def _as(git_mode: int, st_mode: int) -> int:
+    """Return permissions under which whoever may read a file may run it, or nobody may."""
+    return st_mode | (st_mode & 0o444) >> 2 if git_mode == EXECUTABLE else st_mode & ~0o111
 
 
 def _git_mode(st_mode: int) -> int:

@@ -1,12 +1,13 @@
-"""Anchored lines and tagged diffs."""
+"""Lay out anchored lines and diffs."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from gitpatch.anchors import anchored, split_lines, to_text, without_ending
+from gitpatch.escapes import safe
 from gitpatch.ops.show import Shown
 from gitpatch.patch.write import base_header
-from gitpatch.report.style import Paint, anchored_line, safe
+from gitpatch.report.style import Paint, anchored_line
 
 _DIFF_ROLES = {"+": "added", "-": "removed", "@": "anchor"}
 
@@ -27,7 +28,7 @@ def shown_json(files: Sequence[Shown]) -> dict[str, Any]:
 
 
 def shown_text(file: Shown, paint: Paint | None) -> list[str]:
-    """With no `paint`, the lines are left exactly as they are, for a program to read."""
+    """Return a file's header and lines. With no `paint`, they are exact, for a program."""
     header = to_text(base_header(file.path, file.base))
     lines = [anchored(line, number) for number, line in file.lines]
     if paint:
@@ -37,7 +38,7 @@ def shown_text(file: Shown, paint: Paint | None) -> list[str]:
 
 
 def diff_text(diff: bytes, paint: Paint) -> list[str]:
-    """For a person. A program gets the bytes themselves."""
+    """Return a diff as coloured, safe lines, for a person."""
     lines = []
     in_header = False
     for line in split_lines(diff):

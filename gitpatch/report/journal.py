@@ -1,52 +1,55 @@
-"""The patches that wait for a commit."""
+"""Lay out the pending edits, and the results of `forget` and `undo`."""
 
 import time
 from collections.abc import Sequence
 from typing import Any
 
-from gitpatch.ops.pending import Waiting
-from gitpatch.report.style import Paint, anchored_line, clipped, count, safe
+from gitpatch.escapes import clipped, safe
+from gitpatch.ops.status import PendingStatus
+from gitpatch.report.style import Paint, anchored_line, count
 
 _LISTED_ANCHORS = 4
 _LISTED_PATHS = 40
 
 
-def waiting_json(patches: Sequence[Waiting]) -> list[dict[str, Any]]:
+def waiting_json(patches: Sequence[PendingStatus]) -> list[dict[str, Any]]:
     return [
         {
-            "path": record.path,
-            "action": record.action,
-            "anchors": record.anchors,
-            "agent": record.agent,
-            "time": applied_at,
-            "stale": bool(conflicts),
+            "path": pending.path,
+            "action": pending.edit.action,
+            "anchors": pending.edit.anchors,
+            "agent": pending.entry.agent,
+            "time": pending.entry.time,
+            "stale": bool(findings),
+            "source": pending.entry.source,
         }
-        for record, applied_at, conflicts in patches
+        for pending, findings in patches
     ]
 
 
-def status_text(patches: Sequence[Waiting], paint: Paint) -> list[str]:
+def status_text(patches: Sequence[PendingStatus], paint: Paint) -> list[str]:
     lines = []
-    for record, applied_at, conflicts in patches:
-        state = paint("error", "stale  ") if conflicts else paint("good", "pending")
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(applied_at))
-        anchors = record.anchors
-        words = [record.action, record.path, *anchors[:_LISTED_ANCHORS]]
-        words += ["..."] if anchors[_LISTED_ANCHORS:] else []
-        words += [f"({record.agent})"] if record.agent else []
+    for pending, findings in patches:
+        entry, edit = pending.entry, pending.edit
+        state = paint("error", "stale  ") if findings else paint("good", "pending")
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.time))
+        words = [edit.action, edit.path, *edit.anchors[:_LISTED_ANCHORS]]
+        words += ["..."] if edit.anchors[_LISTED_ANCHORS:] else []
+        words += [f"({entry.agent})"] if entry.agent else []
         lines.append(f"{state} {when} {safe(' '.join(words))}")
-        for conflict in conflicts[:_LISTED_ANCHORS]:
-            for label, shown in ("cited", conflict.cited), ("HEAD ", conflict.current):
+        for finding in findings[:_LISTED_ANCHORS]:
+            for label, shown in ("cited", finding.lines_before), ("HEAD ", finding.arrived_lines):
                 lines += [f"  {label} {anchored_line(clipped(line), paint)}" for line in shown]
-    if any(patch.conflicts for patch in patches):
+    if any(patch.findings for patch in patches):
         lines.append(
-            paint("hint", "hint:") + " HEAD has changed lines that a patch cited; write that "
-            "patch again, or drop it with `git apply-tagged forget PATH`"
+            paint("hint", "hint:")
+            + " HEAD has changed since that patch; bring the change into the "
+            "file, or overwrite it on purpose with `git apply-tagged accept PATH`"
         )
     return lines or ["No patches are waiting for a commit."]
 
 
-def forgotten_text(patches: Sequence[Waiting]) -> list[str]:
+def forgotten_text(patches: Sequence[PendingStatus]) -> list[str]:
     return [f"Forgot {count(len(patches), 'patch', 'patches')}. No file was changed."]
 
 

@@ -1,15 +1,16 @@
-"""Refusals and warnings."""
+"""Lay out refusals and warnings."""
 
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 from gitpatch.anchors import to_text
 from gitpatch.errors import GitPatchError, Notice, Problem
+from gitpatch.escapes import clipped, escaped, safe
 from gitpatch.patch.write import base_header
-from gitpatch.report.style import Paint, anchored_line, clipped, count, escaped, plain, safe
+from gitpatch.report.style import Paint, anchored_line, count, plain
 
 NOTHING_WRITTEN = "Nothing was written."
 
@@ -20,14 +21,16 @@ _QUOTE_REACH = 120
 
 
 def error_text(error: GitPatchError, paint: Paint = plain, closing: str | None = None) -> list[str]:
+    """Return an error's warnings and problems, and `closing` if nothing was written."""
     lines = warning_text(error.warnings, paint) + problems_text(error.problems, paint)
     return [*lines, closing] if closing and error.wrote_nothing else lines
 
 
-def problems_text(problems: Sequence[Problem], paint: Paint) -> list[str]:
+def problems_text(problems: Sequence[Problem], paint: Paint, label: str = "error") -> list[str]:
+    """Return the first problems in full, and later ones in a line each."""
     lines = []
     for number, problem in enumerate(problems[: _IN_FULL + _IN_BRIEF]):
-        lines += _labelled("error", headline(problem), paint)
+        lines += _labelled(label, headline(problem), paint)
         if number < _IN_FULL:
             lines += _details(problem, paint)
     if rest := problems[_IN_FULL + _IN_BRIEF :]:
@@ -36,6 +39,7 @@ def problems_text(problems: Sequence[Problem], paint: Paint) -> list[str]:
 
 
 def headline(problem: Problem) -> str:
+    """Return a problem's path and message."""
     return f"{clipped(safe(problem.path))}: {problem.message}" if problem.path else problem.message
 
 
@@ -65,7 +69,7 @@ def problem_json(problem: Problem) -> dict[str, Any]:
 
 
 def _thinned(warnings: Sequence[Notice]) -> list[Notice]:
-    """A huge patch can earn the same warning thousands of times."""
+    """Keep a few warnings of each code. A huge patch can earn one thousands of times."""
     seen: Counter[str] = Counter()
     kept = []
     for warning in warnings:
@@ -79,7 +83,7 @@ def _thinned(warnings: Sequence[Notice]) -> list[Notice]:
 
 
 def _labelled(label: str, message: str, paint: Paint) -> list[str]:
-    """Git's own messages have several lines."""
+    """Put a label before a message, and a bar before each further line of it."""
     first, *rest = (safe(clipped(line)) for line in message.split("\n"))
     return [f"{paint(label, label + ':')} {first}", *(f"  | {line}" for line in rest)]
 
@@ -100,24 +104,22 @@ def _details(problem: Problem, paint: Paint) -> list[str]:
 
 
 def _versions(problem: Problem, paint: Paint) -> list[str]:
-    """The gate's two versions of the cited lines."""
+    """Show a place before a change arrived, and after."""
     lines = []
-    for title, text in (
-        ("as the patch cited it", problem.expected),
-        ("as HEAD has it", problem.actual),
-    ):
-        if text or (problem.expected and title.startswith("as HEAD")):
-            shown = (
-                [anchored_line(clipped(line), paint) for line in text.split("\n")] if text else []
-            )
-            lines += [f"  {title}:", *(f"    {line}" for line in shown or ["(removed)"])]
+    versions = (("before that change", problem.expected), ("with that change", problem.actual))
+    for title, text in versions if problem.expected or problem.actual else ():
+        shown = [anchored_line(clipped(line), paint) for line in text.split("\n")] if text else []
+        lines += [f"  {title}:", *(f"    {line}" for line in shown or ["(no lines)"])]
     return lines
 
 
 def _comparison(expected: str, actual: str | None) -> list[str]:
     if actual is None:
         return [f"  expected: {_quotation(expected, 0)}", "  actual:   the end of the file"]
-    column = len(list(takewhile(bool, map(str.__eq__, expected, actual))))
+    shortest = min(len(expected), len(actual))
+    column = bisect_left(
+        range(shortest), True, key=lambda n: not actual.startswith(expected[: n + 1])
+    )
     lines = [
         f"  expected: {_quotation(expected, column)}",
         f"  actual:   {_quotation(actual, column)}",

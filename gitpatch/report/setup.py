@@ -1,12 +1,26 @@
-"""What `install` did, or what is left for the user to do."""
+"""Lay out what `install` did, what is left for the user to do, and what `doctor` found."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from gitpatch.escapes import safe
+from gitpatch.ops.doctor import Fault
 from gitpatch.ops.install import Installation, hook_command
-from gitpatch.report.style import safe
+from gitpatch.report.style import Paint
 
 # Lefthook passes no arguments or input unless it is told to.
-_LEFTHOOK_ARGUMENTS = {"prepare-commit-msg": " {1}", "commit-msg": " {1}", "post-rewrite": " {1}"}
+_LEFTHOOK_ARGUMENTS = {
+    "prepare-commit-msg": " {1}",
+    "commit-msg": " {1}",
+    "post-rewrite": " {1}",
+    "pre-push": " {1} {2}",
+}
+_CLIENT_STEPS = {
+    "claude": "Claude Code: start it at the top of the worktree, and trust the folder if it asks.",
+    "codex": "Codex: trust the folder, and approve our hooks in /hooks. Until then it skips them.",
+    "gemini": "Gemini CLI: start it at the top of the worktree, and trust the folder.",
+    "opencode": "opencode: it loads the plugin when it next starts.",
+}
 
 
 def installed_json(installation: Installation) -> dict[str, Any]:
@@ -20,7 +34,7 @@ def installed_text(installation: Installation) -> list[str]:
     hooks = ", ".join(installation.hooks)
     if installation.method == "manual":
         return [
-            f"{installation.owner} owns this repository's hooks, so none was installed.",
+            f"This repository's hooks belong to {installation.owner}, so none was installed.",
             "To finish, add these lines:",
             "",
             *_snippet(installation),
@@ -33,7 +47,29 @@ def installed_text(installation: Installation) -> list[str]:
     lines += [
         f"The {hook} hook that was there is kept, and runs first." for hook in installation.chained
     ]
+    if "pre-push" in installation.hooks:
+        return [*lines, "Commits now get notes, which travel with `git push` and `git fetch`."]
     return [*lines, "Commits now get notes. Share them with `git apply-tagged sync`."]
+
+
+def clients_text(clients: Sequence[str], changed: Sequence[str]) -> list[str]:
+    """Say which settings were written, and what each client needs from its user."""
+    lines = [f"Wrote {safe(', '.join(changed))}. They can be committed."] if changed else []
+    return lines + [_CLIENT_STEPS[client] for client in dict.fromkeys(clients)]
+
+
+def uninstalled_text(clients: Sequence[str], changed: Sequence[str]) -> list[str]:
+    lines = [f"Took our settings out of {safe(', '.join(changed))}."] if changed else []
+    if clients:
+        return lines or ["Those settings held nothing of ours."]
+    return [*lines, "The hooks are removed. The journal and the notes stay."]
+
+
+def faults_text(faults: Sequence[Fault], paint: Paint) -> list[str]:
+    lines = []
+    for fault in faults:
+        lines += [f"{paint('error', 'fault:')} {safe(fault.message)}", f"  fix: {safe(fault.fix)}"]
+    return lines or ["The hooks run here: commits are checked, and get notes."]
 
 
 def _snippet(installation: Installation) -> list[str]:
@@ -43,7 +79,7 @@ def _snippet(installation: Installation) -> list[str]:
         for hook in installation.hooks:
             command = hook_command(hook) + _LEFTHOOK_ARGUMENTS.get(hook, "")
             lines += [f"{hook}:", "  commands:", "    apply-tagged:", f"      run: '{command}'"]
-            lines += ["      use_stdin: true"] if hook == "post-rewrite" else []
+            lines += ["      use_stdin: true"] if hook in ("post-rewrite", "pre-push") else []
         return lines
     for hook in installation.hooks:
         lines.append(f"# In {safe(installation.folder)}/{hook}, an executable shell script:")

@@ -1,12 +1,26 @@
-"""The outcome of `verify`, for a terminal, a program or GitHub Actions."""
+"""Lay out the outcome of `verify`, for a terminal or a program."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from gitpatch.ops.verify import CommitReport
+from gitpatch.errors import Notice
+from gitpatch.escapes import clipped, safe
+from gitpatch.ops.verify.verification import CommitReport
+from gitpatch.records.coverage import Uncovered
 from gitpatch.report.problems import headline, problem_json, problems_text
-from gitpatch.report.style import Paint, clipped, count, safe
+from gitpatch.report.style import Paint, count
+
+_LISTED_FILES = 50
+_LISTED_RUNS = 12
+
+
+def review_warnings(reports: Sequence[CommitReport]) -> list[Notice]:
+    return [
+        Notice(problem.code, f"{report.commit[:12]}: {headline(problem)}; {problem.hint}")
+        for report in reports
+        for problem in report.warnings
+    ]
 
 
 def verified_json(reports: Sequence[CommitReport], with_anchors: bool) -> dict[str, Any]:
@@ -17,10 +31,23 @@ def verified_json(reports: Sequence[CommitReport], with_anchors: bool) -> dict[s
             "status": report.status,
             "coverage": report.coverage,
             "problems": [problem_json(problem) for problem in report.problems],
+            "accepted": [problem_json(problem) for problem in report.accepted],
+            "uncovered": [
+                {"path": run.path, "side": run.side, "start": run.start, "end": run.end}
+                for run in report.uncovered
+            ],
+            "agents": dict(report.agents),
+            "exempt": report.exempt,
         }
         if with_anchors:
             fields["records"] = [
-                {"id": r.id, "path": r.path, "agent": r.agent, "anchors": r.anchors}
+                {
+                    "id": r.id,
+                    "path": r.path,
+                    "agent": r.agent,
+                    "anchors": r.anchors,
+                    "source": r.source,
+                }
                 for r in report.records
             ]
         commits.append(fields)
@@ -38,33 +65,51 @@ def verified_text(reports: Sequence[CommitReport], with_anchors: bool, paint: Pa
             agent = f" ({record.agent})" if record.agent else ""
             lines.append(safe(f"  {record.action} {record.path}{agent} {' '.join(record.anchors)}"))
         lines += ["  " + line for line in problems_text(report.problems, paint)]
-    return [*lines, _summary(reports)]
+        lines += ["  " + line for line in problems_text(report.warnings, paint, "warning")]
+        lines += [
+            f"  {paint('warning', 'uncovered:')} {safe(line)}" for line in uncovered_text(report)
+        ]
+        lines += [f"  {exemption_text(report)}"] if report.exempt else []
+    return [*lines, summary_line(reports)]
 
 
-def verified_github(reports: Sequence[CommitReport]) -> list[str]:
-    """Workflow commands. No line starts with text from the repository, so none can forge one."""
-    lines = []
-    for report in reports:
-        for problem in report.problems:
-            properties = {"file": problem.path, "line": problem.path and problem.line}
-            where = "".join(f"{key}={_property(str(v))}," for key, v in properties.items() if v)
-            title = _property(f"{report.status} commit {report.commit[:12]}")
-            message = _data(f"{headline(problem)}; {problem.hint}")
-            lines.append(f"::error {where}title={title}::{message}")
-    return [*lines, _summary(reports)]
+def exemption_text(report: CommitReport) -> str:
+    reasons = {
+        "generated": "it changes only generated files",
+        "rename": "it only renames files",
+        "revert": "it is an exact revert",
+    }
+    return f"needs no record: {reasons[report.exempt]}" if report.exempt else ""
 
 
-def _summary(reports: Sequence[CommitReport]) -> str:
+def uncovered_text(report: CommitReport) -> list[str]:
+    """Return a line for each file with uncovered lines. A commit with no record has only those."""
+    by_path: dict[str, list[Uncovered]] = {}
+    for run in report.uncovered if report.records else ():
+        by_path.setdefault(run.path, []).append(run)
+    lines = [f"{path}: {_runs(runs)}" for path, runs in list(by_path.items())[:_LISTED_FILES]]
+    rest = len(by_path) - len(lines)
+    return [*lines, f"{count(rest, 'more file')}; --json lists them all"] if rest else lines
+
+
+def _runs(runs: list[Uncovered]) -> str:
+    parts = []
+    for side in "added", "removed":
+        spans = [
+            f"{run.start}-{run.end}" if run.size > 1 else str(run.start)
+            for run in runs
+            if run.side == side and not run.change
+        ]
+        if spans:
+            parts.append(
+                f"{side} {', '.join(spans[:_LISTED_RUNS] + ['...'] * bool(spans[_LISTED_RUNS:]))}"
+            )
+    return "; ".join([*parts, *(run.change for run in runs if run.change)])
+
+
+def summary_line(reports: Sequence[CommitReport]) -> str:
     statuses = Counter(report.status for report in reports)
     tally = ", ".join(f"{number} {status}" for status, number in statuses.items())
     failed = sum(bool(report.problems) for report in reports)
     outcome = f"{failed} failed" if failed else "OK"
     return f"{count(len(reports), 'commit')}{tally and ': ' + tally}. {outcome}."
-
-
-def _data(text: str) -> str:
-    return safe(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
-
-
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")

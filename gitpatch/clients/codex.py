@@ -1,0 +1,34 @@
+"""Read the hook payloads of Codex. They have Claude Code's shape, with other tools."""
+
+from gitpatch.clients import events
+from gitpatch.clients.claude import answer, event_of
+from gitpatch.clients.events import Client, Event, Happening, Payload
+
+
+def read_event(payload: Payload) -> Event | None:
+    moment = payload.get("hook_event_name")
+    what: Happening | None = None
+    if moment in ("SessionStart", "Stop"):
+        what = events.Turn()
+    elif moment in ("PreToolUse", "PostToolUse") and not payload.get("tool_target_is_remote"):
+        what = _tool_use(payload, is_done=moment == "PostToolUse")
+    return None if what is None else event_of(payload, what)
+
+
+def _tool_use(payload: Payload, is_done: bool) -> Happening | None:
+    tool, given = payload["tool_name"], payload["tool_input"]
+    output = events.text_in(payload.get("tool_response"))
+    if tool == "Bash":
+        line, marker = given["command"], {"CODEX_SESSION_ID": payload["session_id"]}
+        return events.Finished(line, output) if is_done else events.Running(line, marker)
+    if tool == "apply_patch":
+        from gitpatch.clients.envelope import envelope_edits, written_paths
+
+        patch = given["command"]
+        return (
+            events.Wrote(written_paths(patch)) if is_done else events.Writing(envelope_edits(patch))
+        )
+    return events.OwnTool(output) if is_done and events.is_our_tool(tool) else None
+
+
+CLIENT = Client(read_event, answer)

@@ -1,0 +1,78 @@
+"""Read the hook payloads of Gemini CLI."""
+
+import json
+import os
+import re
+from typing import Any
+
+from gitpatch.clients import events
+from gitpatch.clients.events import Client, Event, Happening, Payload, Reply
+
+_WRITERS = ("replace", "write_file")
+_PART_SHOWN = r"IMPORTANT: .*\nStatus: Showing lines (\d+)-(\d+) of"
+
+
+def read_event(payload: Payload) -> Event | None:
+    moment = payload.get("hook_event_name")
+    tool, given = payload.get("tool_name", ""), payload.get("tool_input", {})
+    what: Happening | None = None
+    if moment in ("SessionStart", "AfterAgent"):
+        what = events.Turn()
+    elif moment == "BeforeTool":
+        what = _before(tool, given, payload["cwd"])
+    elif moment == "AfterTool":
+        what = _after(tool, given, payload["cwd"], payload["tool_response"])
+    if what is None:
+        return None
+    folder = os.path.join(payload["cwd"], given.get("dir_path") or "")
+    # A call has no id.
+    return Event(payload["session_id"], json.dumps([tool, given], sort_keys=True), folder, what)
+
+
+def answer(payload: Payload, reply: Reply) -> dict[str, Any]:
+    said: dict[str, Any] = {"decision": "deny", "reason": reply.denial} if reply.denial else {}
+    if reply.context:
+        said["hookSpecificOutput"] = {"additionalContext": reply.context}
+    return said | ({"systemMessage": reply.fault} if reply.fault else {})
+
+
+def _before(tool: str, given: Payload, folder: str) -> Happening | None:
+    if tool == "run_shell_command":
+        # It sets core.hooksPath to nothing for each command.
+        return events.Running(given["command"], {"GEMINI_CLI": "1"}, skips_git_hooks=True)
+    if tool not in _WRITERS:
+        return None
+    from gitpatch.clients import edits
+
+    path = _path(given, folder)
+    if tool == "write_file":
+        return events.Writing([edits.whole_file(path, given["content"])])
+    old, new = given["old_string"], given["new_string"]
+    return events.Writing([edits.string_replace(path, old, new, given.get("allow_multiple"))])
+
+
+def _after(tool: str, given: Payload, folder: str, response: Payload) -> Happening | None:
+    output = events.text_in(response.get("llmContent"))
+    if tool == "run_shell_command":
+        return events.Finished(given["command"], output)
+    if tool in _WRITERS:
+        return events.Wrote([_path(given, folder)], bool(response.get("error")))
+    if tool == "read_file" and not response.get("error"):
+        part = re.match(_PART_SHOWN, output.lstrip())
+        shown = range(int(part[1]) - 1, int(part[2])) if part else None
+        return events.Reading(given["file_path"], shown)
+    return events.OwnTool(output) if events.is_our_tool(tool) else None
+
+
+def _path(given: Payload, folder: str) -> str:
+    """Return the file to write. `replace` completes a path that is the end of only one file's."""
+    path: str = given["file_path"]
+    if given.get("old_string") and not os.path.exists(os.path.join(folder, path)):
+        import glob
+
+        found = glob.glob(os.path.join("**", glob.escape(path)), root_dir=folder, recursive=True)
+        return found[0] if len(found) == 1 else path
+    return path
+
+
+CLIENT = Client(read_event, answer)

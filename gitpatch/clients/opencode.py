@@ -1,0 +1,68 @@
+"""Read what our plugin for opencode, `hooks/opencode.js`, passes on."""
+
+import os
+from typing import Any
+
+from gitpatch.clients import events
+from gitpatch.clients.events import Client, Event, Happening, Payload, Reply
+
+_WRITERS = ("edit", "write", "apply_patch")
+
+
+def read_event(payload: Payload) -> Event | None:
+    moment = payload.get("moment")
+    tool, given = payload.get("tool", ""), payload.get("args") or {}
+    what: Happening | None = None
+    if moment == "turn":
+        # A message may come while a tool runs.
+        what = events.Turn(is_idle=False)
+    elif moment == "before":
+        what = _before(tool, given, payload["callID"])
+    elif moment == "after":
+        what = _after(tool, given, payload["result"])
+    if what is None:
+        return None
+    folder = os.path.join(payload["cwd"], given.get("workdir") or "")
+    return Event(payload["sessionID"], payload.get("callID", ""), folder, what)
+
+
+def answer(payload: Payload, reply: Reply) -> dict[str, Any]:
+    return {key: text for key, text in reply._asdict().items() if text}
+
+
+def _before(tool: str, given: Payload, call: str) -> Happening | None:
+    if tool == "bash":
+        return events.Running(given["command"], {"GIT_APPLY_TAGGED_CALL": call})
+    if tool not in _WRITERS:
+        return None
+    from gitpatch.clients.edits import string_replace, whole_file
+
+    if tool == "write":
+        edits = [whole_file(given["filePath"], given["content"])]
+    elif tool == "edit":
+        old, new = given["oldString"], given["newString"]
+        edits = [string_replace(given["filePath"], old, new, given.get("replaceAll"))]
+    else:
+        from gitpatch.clients.envelope import envelope_edits
+
+        edits = envelope_edits(given["patchText"])
+    return events.Writing(edits, may_format=True)
+
+
+def _after(tool: str, given: Payload, result: Payload) -> Happening | None:
+    if tool == "bash":
+        return events.Finished(given["command"], events.text_in(result.get("output")))
+    if tool == "apply_patch":
+        from gitpatch.clients.envelope import written_paths
+
+        return events.Wrote(written_paths(given["patchText"]))
+    if tool in _WRITERS:
+        return events.Wrote([given["filePath"]])
+    if tool == "read":
+        part = result.get("metadata", {}).get("display", {})
+        shown = range(part["lineStart"] - 1, part["lineEnd"]) if "lineStart" in part else None
+        return events.Reading(given["filePath"], shown)
+    return events.OwnTool(events.text_in(result)) if events.is_our_tool(tool) else None
+
+
+CLIENT = Client(read_event, answer)

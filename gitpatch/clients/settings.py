@@ -1,0 +1,182 @@
+"""Say what each client's settings need, and edit their text. Nothing here touches a file."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+SERVER = "apply-tagged"
+_MARK = "apply-tagged/hook"
+_OUR_TOOLS = "mcp__apply.tagged__.*"
+_CLAUDE_WRITERS = "Edit|MultiEdit|Write|NotebookEdit|Bash"
+_GEMINI_WRITERS = "replace|write_file|run_shell_command"
+_TOML_TABLE = re.compile(
+    r"(?m)^\n?\[mcp_servers\.apply-tagged\]\ncommand = .*\nargs = .*\n(?=\s*(?:\[|\Z))"
+)
+
+HOOKS: dict[str, dict[str, str | None]] = {
+    "claude": {
+        "SessionStart": None,
+        "UserPromptSubmit": None,
+        "PreToolUse": _CLAUDE_WRITERS,
+        "PostToolUse": f"^(Read|{_CLAUDE_WRITERS}|{_OUR_TOOLS})$",
+        "PostToolUseFailure": _CLAUDE_WRITERS,
+    },
+    "codex": {
+        "SessionStart": None,
+        "PreToolUse": "^(apply_patch|Bash)$",
+        "PostToolUse": f"^(apply_patch|Bash|{_OUR_TOOLS})$",
+        "Stop": None,
+    },
+    "gemini": {
+        "SessionStart": None,
+        "BeforeTool": f"^({_GEMINI_WRITERS})$",
+        "AfterTool": f"^(read_file|{_GEMINI_WRITERS}|mcp_apply-tagged_.*)$",
+        "AfterAgent": None,
+    },
+}
+"""For each client, its events, and the tools that each is for."""
+
+
+class SettingsFile(NamedTuple):
+    """One file of a client, from the top of the worktree."""
+
+    path: str
+    edit: Callable[[str, bool], str]
+    """Returns the text with our settings, or without them. "" stands for no file.
+
+    It raises ValueError if the text cannot be parsed.
+    """
+
+
+def hook_command(client: str) -> str:
+    """Return the shell command of a hook. It does nothing in a clone that is not set up."""
+    # Claude Code runs a hook wherever its shell has gone.
+    git = 'git -C "$CLAUDE_PROJECT_DIR"' if client == "claude" else "git"
+    folder = f"$({git} rev-parse --path-format=absolute --git-common-dir 2>/dev/null)"
+    return f'set -- "{folder}/{_MARK}"; [ ! -f "$1" ] || exec sh "$1" {client}'
+
+
+def settings_files(client: str, plugin: str) -> list[SettingsFile]:
+    """Return a client's files, the one with its hooks first. `plugin` is opencode's template."""
+    arguments = ["apply-tagged", "mcp", "--follow", "--agent", client]
+    server = {"command": "git", "args": arguments}
+    hooks = partial(_set_hooks, client)
+    if client == "claude":
+        servers = partial(_set_server, "mcpServers", {"type": "stdio", **server})
+        return [_json_file(".claude/settings.json", hooks), _json_file(".mcp.json", servers)]
+    if client == "codex":
+        config = SettingsFile(".codex/config.toml", partial(_edit_toml, arguments))
+        return [_json_file(".codex/hooks.json", hooks), config]
+    if client == "gemini":
+        servers = partial(_set_server, "mcpServers", server)
+        return [_json_file(".gemini/settings.json", hooks, servers)]
+    code = plugin.replace("@COMMAND@", json.dumps(hook_command(client)))
+    servers = partial(_set_server, "mcp", {"type": "local", "command": ["git", *arguments]})
+    return [
+        SettingsFile(".opencode/plugins/apply-tagged.js", partial(_edit_plugin, code)),
+        _json_file("opencode.json", partial(_set_opencode_server, servers)),
+    ]
+
+
+def our_hooks(settings: Any) -> dict[str, list[tuple[int, int]]]:
+    """Return, for each event, the positions of our hooks: the group, and the hook within it."""
+    return {
+        event: [
+            (number, at)
+            for number, group in enumerate(groups)
+            for at, hook in enumerate(group.get("hooks", ()))
+            if _is_ours(hook)
+        ]
+        for event, groups in settings.get("hooks", {}).items()
+        if isinstance(groups, list)
+    }
+
+
+def _is_ours(hook: Any) -> bool:
+    return _MARK in str(hook.get("command"))
+
+
+def _json_file(path: str, *changes: Callable[[Any, bool], None]) -> SettingsFile:
+    def edit(text: str, wanted: bool) -> str:
+        before, settings = (json.loads(text if text.strip() else "{}") for _ in range(2))
+        try:
+            for change in changes:
+                change(settings, wanted)
+        except (AttributeError, TypeError):
+            raise ValueError("it does not have the shape that the client documents") from None
+        if settings == before:
+            return text
+        indent = re.search(r"\n([ \t]+)", text)
+        dumped = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+        return dumped.replace("\n", "\r\n" if "\r\n" in text else "\n") if settings else ""
+
+    return SettingsFile(path, edit)
+
+
+def _set_hooks(client: str, settings: Any, wanted: bool) -> None:
+    """Add or remove our hooks. Others keep their positions, by which Codex trusts them."""
+    found = our_hooks(settings)
+    hooks = settings.get("hooks", {})
+    command = {"type": "command", "command": hook_command(client)}
+    for event in {**found, **HOOKS[client]}:
+        groups = hooks.get(event, [])
+        is_wanted = wanted and event in HOOKS[client]
+        matcher = {"matcher": HOOKS[client][event]} if HOOKS[client].get(event) else {}
+        ours = {**matcher, "hooks": [command]}
+        if is_wanted and ours in groups:
+            continue
+        for number, at in reversed(found.get(event, ())):
+            del groups[number]["hooks"][at]
+            if not groups[number]["hooks"]:
+                del groups[number]
+        if is_wanted:
+            groups.append(ours)
+            settings["hooks"] = hooks = hooks | {event: groups}
+        elif found.get(event) and not groups:
+            del hooks[event]
+            if not hooks:
+                del settings["hooks"]
+
+
+def _set_server(key: str, server: dict[str, Any], settings: Any, wanted: bool) -> None:
+    """Add or remove our server. One of that name that is set up otherwise is left alone."""
+    if wanted:
+        settings.setdefault(key, {}).setdefault(SERVER, server)
+    elif settings.get(key, {}).get(SERVER) == server:
+        del settings[key][SERVER]
+        if not settings[key]:
+            del settings[key]
+
+
+def _set_opencode_server(
+    set_server: Callable[[Any, bool], None], settings: Any, wanted: bool
+) -> None:
+    """Add or remove our server, and the `$schema` that opencode would add to our file itself."""
+    is_ours_alone = list(settings) in ([], ["mcp", "$schema"])
+    set_server(settings, wanted)
+    if is_ours_alone and wanted:
+        settings.setdefault("$schema", "https://opencode.ai/config.json")
+    elif is_ours_alone and list(settings) == ["$schema"]:
+        settings.clear()
+
+
+def _edit_toml(arguments: list[str], text: str, wanted: bool) -> str:
+    servers = tomllib.loads(text).get("mcp_servers", {})
+    present = servers.get(SERVER) if isinstance(servers, dict) else None
+    if wanted and present is None:
+        table = f'[mcp_servers.{SERVER}]\ncommand = "git"\nargs = {json.dumps(arguments)}\n'
+        text = text.removesuffix("\n") + "\n\n" + table if text else table
+    elif not wanted and present == {"command": "git", "args": arguments}:
+        text = _TOML_TABLE.sub("", text)
+    # A table cannot be added to one that was written inline.
+    tomllib.loads(text)
+    return text
+
+
+def _edit_plugin(code: str, text: str, wanted: bool) -> str:
+    if text and _MARK not in text:
+        raise ValueError("it is not the plugin that `install` writes")
+    return code if wanted else ""

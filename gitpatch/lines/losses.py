@@ -1,0 +1,72 @@
+"""Apply the overwrite rule to a file that an agent writes in the worktree.
+
+`seen` is the version that the agent knows, and `current` the one that its write replaces. None
+stands for a missing file. Each result is an arrived change, as a block from `seen` to `current`.
+"""
+
+import re
+
+from gitpatch.anchors import split_lines
+from gitpatch.engine.files import File, blob_id
+from gitpatch.engine.linemap import Block
+from gitpatch.lines.overwrite import Overwrite, find_overwrites
+from gitpatch.lines.words import has_conflict, is_rewording, letters_and_digits, words
+from gitpatch.patch.model import REGULAR
+
+_Version = bytes | None
+_MARKER = re.compile(rb"([<=>|])\1{6}(?: |\s*$)")
+
+
+def overwritten_blocks(
+    seen: _Version, own: _Version, current: _Version, result: _Version
+) -> list[Block]:
+    """Return the arrived changes in whose place `result` holds what `own` does."""
+    return [_block(overwrite) for overwrite in _overwrites(seen, own, current, result)]
+
+
+def lost_to_command(
+    seen: _Version, current: _Version, result: _Version, is_named: bool
+) -> list[Block]:
+    """Return the arrived changes that a program has overwritten.
+
+    Unlike a whole-file write, a program may have read the live file and only reworked it. So it
+    must have put the old text back, or dropped the arrived words.
+    """
+    old, live, new = (split_lines(data or b"") for data in (seen, current, result))
+    lost = set()
+    for block in overwritten_blocks(seen, seen, current, result):
+        was, became = b"".join(old[slice(*block[:2])]), b"".join(live[slice(*block[2:])])
+        # A formatter may take back someone's spacing.
+        if is_named or was == became or was.split() != became.split():
+            lost.add(block)
+    for overwrite in _overwrites(seen, result, current, result):
+        arrived = [live[at] for at in overwrite.lost]
+        introduced = words(arrived) - words(old[at] for at in overwrite.replaced)
+        instead = [new[at] for at in overwrite.restored]
+        letters = letters_and_digits(b"".join(instead))
+        is_reformatted = all(letters_and_digits(line) in letters for line in arrived)
+        has_no_lines = overwrite == Overwrite()
+        if has_no_lines or not (is_reformatted or is_rewording(introduced, words(instead))):
+            lost.add(_block(overwrite))
+    return sorted(lost)
+
+
+def _overwrites(*versions: _Version) -> list[Overwrite]:
+    seen, _, current, _ = versions
+    if seen == current:
+        return []
+    files = (None if v is None else File(v, REGULAR, blob_id(v, "sha1")) for v in versions)
+    found = find_overwrites(*files)
+    if not has_conflict(current):
+        return found
+    # Git's conflict markers are nobody's change.
+    lines = split_lines(current or b"")
+    trimmed = (
+        o._replace(lost=tuple(at for at in o.lost if not _MARKER.match(lines[at]))) for o in found
+    )
+    return [kept for kept, whole in zip(trimmed, found, strict=True) if kept.lost or not whole.lost]
+
+
+def _block(overwrite: Overwrite) -> Block:
+    old, new = overwrite.replaced, overwrite.arrived
+    return Block(old.start, old.stop, new.start, new.stop)

@@ -1,0 +1,101 @@
+"""Keep track of the version of a file that an author knows.
+
+Invariant: the diff from that version to the live file is what has arrived unseen. So the author's
+own changes, and the lines that it is shown, are taken into its version, and nothing else is.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from gitpatch.anchors import has_letter_or_digit, split_lines
+from gitpatch.engine.linemap import Block, diff_blocks, line_by_line, overlap
+from gitpatch.lines.words import letters_and_digits
+
+_Change = tuple[range, list[bytes]]
+"""Some lines of a base, and what replaces them."""
+
+
+def with_own_change(seen: bytes, before: bytes, after: bytes, only_formatting: bool) -> bytes:
+    """Return `seen` with the change from `before` to `after`.
+
+    With `only_formatting`, the rest of that change may be someone else's, and stays unseen.
+    """
+    if seen == before and not only_formatting:
+        return after
+    lines = split_lines(before)
+    unseen = _changes(before, seen)
+    only_formatting = only_formatting and not _is_reordering(before, after)
+    own = []
+    for span, new in _changes(before, after):
+        is_formatting = _letters(lines[span.start : span.stop]) == _letters(new)
+        # To reformat a line is not to read it.
+        if not (_touches(unseen, span) if is_formatting else only_formatting):
+            own.append((span, new))
+    return _combined(lines, own, unseen)
+
+
+def merged(base: bytes, ours: bytes, theirs: bytes) -> bytes:
+    """Return `base` with the changes of both sides. Where they overlap, ours win."""
+    return _combined(split_lines(base), _changes(base, ours), _changes(base, theirs))
+
+
+def holds_change(before: bytes, after: bytes, later: bytes) -> bool:
+    """Whether `later` has each change from `before` to `after`, whatever else it has."""
+    made = _changes(before, later)
+    return all(change in made for change in _changes(before, after))
+
+
+def with_shown_lines(seen: bytes, current: bytes, is_shown: Callable[[int], bool]) -> bytes:
+    """Return `seen` with the arrived lines that were shown, by their indexes in `current`."""
+    lines = split_lines(current)
+    telling = [at for at, line in enumerate(lines) if has_letter_or_digit(line)]
+
+    def witnesses(block: Block) -> list[list[int]]:
+        """Return the groups of lines of which any one, shown whole, shows the change."""
+        first = bisect_right(telling, block.new_start - 1)
+        last = bisect_right(telling, block.new_end - 1)
+        around = telling[max(first - 1, 0) : last + 1]
+        return [[at] for at in telling[first:last]] or [around]
+
+    shown = [
+        (block.old, [lines[at] for at in block.new if is_shown(at)])
+        for block in line_by_line(diff_blocks(seen, current))
+        if any(all(map(is_shown, group)) for group in witnesses(block))
+    ]
+    return _combined(split_lines(seen), shown, [])
+
+
+def _changes(base: bytes, changed: bytes) -> list[_Change]:
+    lines = split_lines(changed)
+    blocks = line_by_line(diff_blocks(base, changed))
+    return [(block.old, lines[block.new_start : block.new_end]) for block in blocks]
+
+
+def _touches(changes: list[_Change], span: range) -> bool:
+    following = bisect_right(changes, span.start, key=lambda change: change[0].stop)
+    return following < len(changes) and overlap(changes[following][0], span)
+
+
+def _combined(base: list[bytes], ours: list[_Change], theirs: list[_Change]) -> bytes:
+    """Drop the lines that either side removed. Add ours, and theirs where ours left the place."""
+    removed = {at for span, _ in (*ours, *theirs) for at in span}
+    added: dict[tuple[int, bool], list[bytes]] = {}
+    for span, new in (*ours, *(change for change in theirs if not _touches(ours, change[0]))):
+        # What is inserted at a place stands above what replaces the line there.
+        here = added.setdefault((span.start, bool(span)), [])
+        here += new if here != new else []
+    lines = []
+    for at, line in enumerate([*base, b""]):
+        lines += added.get((at, False), []) + added.get((at, True), [])
+        lines += [line] if line and at not in removed else []
+    return b"".join([*(line.removesuffix(b"\n") + b"\n" for line in lines[:-1]), *lines[-1:]])
+
+
+def _letters(lines: Iterable[bytes]) -> str:
+    return letters_and_digits(b"".join(lines))
+
+
+def _is_reordering(before: bytes, after: bytes) -> bool:
+    """Whether the two hold the same letters and digits, as when imports are sorted."""
+    return Counter(_letters([before])) == Counter(_letters([after]))

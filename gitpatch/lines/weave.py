@@ -1,0 +1,175 @@
+"""Keep every line that a file has had, in one order, each with its own identity.
+
+Invariant: the live lines spell the latest version, and every other line lies buried where it last
+stood. A line that comes back to its place, after a `git stash` for example, is the same line.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gitpatch.anchors import split_lines
+from gitpatch.engine.linemap import Block, diff_sequences, quick_blocks
+from gitpatch.lines.words import is_rewording, words
+
+Authors = Mapping[int, str | None]
+"""For each changed line's index, the id of the edit that changed it. None if nothing recorded."""
+
+
+class Revision(NamedTuple):
+    """One known step in a file's history."""
+
+    before: bytes
+    after: bytes
+    blocks: list[Block]
+    removed: Authors
+    added: Authors
+
+
+@dataclass(eq=False, slots=True)
+class Line:
+    """One line, from when it was written. Two lines with the same text are different lines."""
+
+    text: bytes
+    born: int = 0
+    """How many known revisions came before it."""
+    buried: tuple["Line", ...] = ()
+    """The dead lines right above a live one."""
+    writers: tuple[str, ...] = ()
+    removers: tuple[str, ...] = ()
+
+
+@dataclass
+class EditLines:
+    """What one edit did."""
+
+    time: int
+    """How many known revisions came before it."""
+    written: list[Line]
+    removed: list[Line]
+    reworded: list[Line]
+    """The unrecorded lines that were made from the written ones, as by a formatter."""
+    gaps: list[tuple[Line | None, Line]]
+    """The lines on both sides of each place where it only removed lines."""
+
+
+class _Replacement(NamedTuple):
+    gone: list[Line]
+    dead: list[Line]
+    """All that ever stood in that place."""
+    fresh: list[Line]
+    """The lines that were never there before."""
+
+
+class Weave:
+    """A file that is taken through its versions, one after another."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._time = 0
+        # The last line stands for the end of the file.
+        self.live = [*map(Line, split_lines(data)), Line(b"")]
+        self.work: dict[str, EditLines] = {}
+        """By edit, oldest first."""
+        self._reworded_from: dict[Line, set[str]] = {}
+
+    def all_lines(self) -> Iterator[Line]:
+        """Yield the live and the dead lines, in the order of the file."""
+        for line in self.live:
+            yield from line.buried
+            yield line
+
+    def move_to(self, data: bytes) -> None:
+        """Go to a version by changes that nobody recorded."""
+        for change in self._splice(data, quick_blocks(self._data, data)):
+            self._note_rewording(*change)
+
+    def apply(self, revision: Revision) -> None:
+        """Go through a known revision, and note who removed and added which lines."""
+        self.move_to(revision.before)
+        for at, author in revision.removed.items():
+            if author:
+                self.live[at].removers += (author,)
+                self._work_of(author).removed.append(self.live[at])
+        spliced = self._splice(revision.after, revision.blocks)
+        for at, author in revision.added.items():
+            if author:
+                self.live[at].writers += (author,)
+                self._work_of(author).written.append(self.live[at])
+        for block, (gone, dead, fresh) in zip(revision.blocks, spliced, strict=True):
+            unrecorded = [line for line in fresh if not line.writers]
+            self._note_rewording(gone, dead, unrecorded)
+            # An account that credits a removal beside unrecorded lines found them to be reworded.
+            for author in filter(None, dict.fromkeys(map(revision.removed.get, block.old))):
+                self._work_of(author).reworded += unrecorded
+            if not block.new and (author := revision.removed.get(block.old_start)):
+                above = self.live[block.new_start - 1] if block.new_start else None
+                self._work_of(author).gaps.append((above, self.live[block.new_start]))
+        self._time += 1
+
+    def _work_of(self, author: str) -> EditLines:
+        if author not in self.work:
+            self.work[author] = EditLines(self._time, [], [], [], [])
+        return self.work[author]
+
+    def _splice(self, data: bytes, blocks: list[Block]) -> list[_Replacement]:
+        texts = split_lines(data) if blocks else []
+        live: list[Line] = []
+        changes = []
+        done = 0
+        for block in blocks:
+            gone, below = self.live[block.old_start : block.old_end], self.live[block.old_end]
+            dead = [*(each for line in gone for each in (*line.buried, line)), *below.buried]
+            placed, fresh = _revive(dead, texts[block.new_start : block.new_end], below)
+            for line in fresh:
+                line.born = self._time
+            live += self.live[done : block.old_start] + placed
+            changes.append(_Replacement(gone, dead, fresh))
+            done = block.old_end
+        self.live, self._data = live + self.live[done:], data
+        return changes
+
+    def _note_rewording(self, gone: list[Line], dead: list[Line], fresh: list[Line]) -> None:
+        """Find the edits whose lines the fresh ones were made from, rather than from older ones."""
+        texts: dict[str, list[bytes]] = {}
+        for line in gone if fresh else ():
+            for author in (*line.writers[-1:], *self._reworded_from.get(line, ())):
+                texts.setdefault(author, []).append(line.text)
+        if not texts:
+            return
+        replacement = words(line.text for line in fresh)
+        older = words(
+            line.text for line in dead if not line.writers and line not in self._reworded_from
+        )
+        for author, lines in texts.items():
+            written = words(lines)
+            is_formatted = written <= replacement and bool(written or not replacement)
+            if is_formatted or is_rewording(written - older, replacement):
+                self.work[author].reworded += fresh
+                for line in fresh:
+                    self._reworded_from.setdefault(line, set()).add(author)
+
+
+def _revive(dead: list[Line], texts: list[bytes], below: Line) -> tuple[list[Line], list[Line]]:
+    """Fill one place with `texts`, reusing its dead lines. Return its lines, and the new ones."""
+    placed: list[Line] = []
+    fresh: list[Line] = []
+    buried: list[Line] = []
+
+    def place(line: Line) -> None:
+        line.buried = tuple(buried)
+        buried.clear()
+        placed.append(line)
+
+    done = 0
+    end = Block(len(dead), len(dead), len(texts), len(texts))
+    for block in [*diff_sequences([line.text for line in dead], texts), end]:
+        for line in dead[done : block.old_start]:
+            place(line)
+        buried += dead[block.old_start : block.old_end]
+        for text in texts[block.new_start : block.new_end]:
+            fresh.append(Line(text))
+            place(fresh[-1])
+        done = block.old_end
+    below.buried = tuple(buried)
+    return placed, fresh

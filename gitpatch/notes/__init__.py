@@ -1,0 +1,1 @@
+"""The notes: their format, their place in the repository, and the trailers that name them."""

@@ -1,0 +1,61 @@
+"""`accept`: allow an overwrite on purpose. The note keeps it, and `verify` warns of it."""
+
+from collections.abc import Sequence
+
+from gitpatch.errors import failure
+from gitpatch.journal.accepted import read_accepted, write_accepted
+from gitpatch.journal.losses import read_losses
+from gitpatch.journal.store import Journal
+from gitpatch.notes import store
+from gitpatch.ops.hooks.post_commit import is_rebasing
+from gitpatch.ops.hooks.pre_commit import staged_change
+from gitpatch.records.commits import CommitChecker
+from gitpatch.records.gate import find_overwritten
+from gitpatch.records.new_note import NewNote
+from gitpatch.records.worktree_change import worktree_change
+from gitpatch.repo import history
+from gitpatch.repo.exclusive import exclusive
+from gitpatch.repo.index import conflicted_paths
+from gitpatch.repo.sources import TreeSource
+from gitpatch.repo.workspace import Workspace
+
+
+def accept_next(workspace: Workspace, names: Sequence[str]) -> list[str]:
+    """Let the next commit overwrite HEAD's version of these paths. Return those that it would."""
+    repository = workspace.require_repository()
+    is_named = workspace.location.matcher(names)
+    with exclusive(workspace):
+        changes = (staged_change(workspace), worktree_change(Journal(workspace)))
+        blobs = {f.diff.path: f.diff.ids[0] for change in changes for f in find_overwritten(change)}
+        if is_rebasing(repository) or repository.is_in_progress("MERGE_HEAD"):
+            # What a conflict's resolution overwrites shows only once it is committed.
+            head = TreeSource.of_commit(repository, changes[0].head)
+            entries = {path: head.entry(path) for path in conflicted_paths(repository)}
+            blobs |= {path: entry and entry.id for path, entry in entries.items()}
+        blobs = {path: blob for path, blob in blobs.items() if is_named(path)}
+        losses = [loss for loss in read_losses(workspace) if is_named(loss.path)]
+        if not blobs and not losses:
+            hint = "for a commit that is made already, pass --commit REV"
+            raise failure("no-change", "the next commit would overwrite nothing there", hint)
+        write_accepted(workspace, read_accepted(workspace) | blobs)
+        for loss in losses:
+            loss.is_accepted = True
+            loss.save(workspace)
+    return sorted({*blobs, *(loss.path for loss in losses)})
+
+
+def accept_commit(workspace: Workspace, revision: str, names: Sequence[str]) -> list[str]:
+    """Mark a commit's overwrites as deliberate. Return their paths."""
+    repository = workspace.require_repository()
+    is_named = workspace.location.matcher(names)
+    commit = history.read_commit(repository, repository.resolve(revision))
+    checked = CommitChecker(repository).check(history.diff_commit(repository, commit))
+    stale = [file for file in checked.files if file.stale and is_named(file.diff.path)]
+    if not stale:
+        hint = "`git apply-tagged verify` names the commits that do"
+        raise failure("no-change", f"commit {commit.id[:12]} overwrites nothing there", hint)
+    for file in stale:
+        file.accept()
+    edit = NewNote(checked.files, checked.text).edit()
+    store.edit(repository, {commit.id: edit}, f"Accept overwrites in {commit.id}")
+    return [file.diff.path for file in stale]

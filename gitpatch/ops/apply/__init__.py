@@ -1,0 +1,1 @@
+"""`apply`, the default command. Start reading at `pipeline.py`."""

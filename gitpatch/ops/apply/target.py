@@ -1,0 +1,133 @@
+"""Choose what an apply reads, and turn its plan into writes to the worktree and the index."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from gitpatch.engine.files import Source, is_regular
+from gitpatch.engine.plan import FileChange, Plan
+from gitpatch.journal.entry import FileEdit
+from gitpatch.journal.store import Journal
+from gitpatch.ops.apply.options import Options
+from gitpatch.patch.model import GITLINK, SYMLINK, KnownChange
+from gitpatch.repo.index import Index, TreeEntry
+from gitpatch.repo.sources import IndexSource
+from gitpatch.repo.transaction import Write, WriteSet
+from gitpatch.repo.workspace import Workspace
+from gitpatch.repo.worktree import Worktree, WorktreeAndIndex
+
+
+class Target:
+    """The worktree, the index or both. `index` is None unless it will be written."""
+
+    def __init__(self, workspace: Workspace, options: Options) -> None:
+        self.workspace = workspace
+        self.index = index = Index(workspace.require_repository()) if options.uses_index else None
+        self.worktree: Worktree | None = None
+        self.source: Source
+        if index and options.cached:
+            self.source = IndexSource(workspace.require_repository(), index)
+            return
+        self.source = self.worktree = Worktree(workspace, index)
+        if index and options.with_index:
+            self.source = WorktreeAndIndex(workspace, index, self.worktree)
+
+    def expect(self, paths: list[str], respelled: Collection[str]) -> None:
+        """Name the paths that will be read, so that git is asked about them all at once."""
+        if self.worktree:
+            self.worktree.expect(paths)
+            self.worktree.treat_as_absent(respelled)
+        elif isinstance(self.source, IndexSource):
+            self.source.converter.expect(paths)
+
+    def find_version(self, abbreviation: str) -> bytes | None:
+        """Return an earlier version by the start of its id, from git or from the journal."""
+        repository = self.workspace.repository
+        if repository is None or len(abbreviation) < 4:
+            return None
+        data = repository.find_blob(abbreviation)
+        return self.journal.find_version(abbreviation) if data is None else data
+
+    def known_changes(self, path: str, base: str) -> list[KnownChange]:
+        """Return the pending applies that have rearranged a file's lines since `base`."""
+        entries = self.journal.newest_first() if self.workspace.repository else iter(())
+        edits = (edit for entry in entries for edit in entry.edits if edit.path == path)
+        since: list[FileEdit] = []
+        for edit in edits:
+            if not edit.before or not edit.after or edit.after.id.startswith(base):
+                break
+            since.insert(0, edit)
+            if edit.before.id.startswith(base):
+                break
+        else:
+            # The base lies somewhere between the applies, so any of them may be older than it.
+            since = since[-1:]
+        versions = (
+            (self.journal.content(edit.before.id), self.journal.content(edit.after.id), edit.blocks)
+            for edit in since
+            if edit.blocks and edit.before and edit.after
+        )
+        return [
+            KnownChange(old, new, b)
+            for old, new, b in versions
+            if old is not None and new is not None
+        ]
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.workspace, for_an_apply=True)
+
+    def store_blobs_for_index(self, plan: Plan) -> None:
+        """Store the new contents that the index will name."""
+        if self.index:
+            blobs = {
+                new.id: new.data for _, _, new, _ in plan.changes if new and new.mode != GITLINK
+            }
+            self.workspace.require_repository().store_blobs(blobs.values())
+
+    def exists(self, path: str) -> bool:
+        if self.worktree and self.worktree.exists(path):
+            return True
+        return self.index is not None and self.index.get(path) is not None
+
+    def writes_for(self, plan: Plan) -> WriteSet:
+        """Return the writes that carry out a plan."""
+        work = WriteSet(refreshes_index=self.worktree is not None)
+        if self.index:
+            entries = {change.path: self._entry(self.index, change) for change in plan.changes}
+            work = work._replace(index_changes=entries)
+        if self.worktree is None:
+            return work
+        changes = []
+        writes = []
+        for change in plan.changes:
+            path, old, new, lineage = change
+            # A submodule is a folder on disk, which is never written.
+            old_raw = None if old and old.mode == GITLINK else self.worktree.on_disk(path)
+            if self.index and self.index.skips_worktree(path) and not old_raw:
+                # A file outside the sparse checkout changes in the index alone.
+                continue
+            changes.append(change)
+            new_raw = None
+            if new and new.mode != GITLINK:
+                new_raw = self.worktree.disk_form(path, new, lineage.origin if lineage else None)
+            if old_raw or new_raw:
+                writes.append(Write(path, old_raw, new_raw))
+        return work._replace(
+            writes=writes,
+            new_folders=[path for path, _, new, _ in changes if new and new.mode == GITLINK],
+            old_folders=[
+                path for path, old, new, _ in changes if old and old.mode == GITLINK and not new
+            ],
+        )
+
+    def _entry(self, index: Index, change: FileChange) -> TreeEntry | None:
+        index.require_merged(change.path)
+        if change.new is None:
+            return None
+        mode = change.new.mode
+        staged = index.get(change.path)
+        if staged and change.old and change.old.mode == mode and is_regular(mode):
+            # Where the file system's modes mean nothing, the index keeps its own.
+            key = "core.symlinks" if staged.mode == SYMLINK else "core.fileMode"
+            mode = mode if self.workspace.config.flag(key, True) else staged.mode
+        return TreeEntry(mode, change.new.id)

@@ -1,0 +1,161 @@
+"""`blame`: say which agent and source wrote each line of a file."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import NamedTuple
+
+from gitpatch.anchors import split_lines, without_ending
+from gitpatch.engine.files import File, is_binary
+from gitpatch.errors import Notice, failure
+from gitpatch.journal.store import Journal
+from gitpatch.notes.format import parse_lines, read_note
+from gitpatch.notes.record import OTHER
+from gitpatch.ops.verify.policy import FETCH_NOTES
+from gitpatch.records.account import FileAccount, FileDiff, Origin
+from gitpatch.records.check import origin_of
+from gitpatch.records.commits import CommitChecker
+from gitpatch.records.pending import follow_edits, pending_edits
+from gitpatch.records.renames import Histories
+from gitpatch.repo import history
+from gitpatch.repo.blame import GitBlame, LastChange, git_blame
+from gitpatch.repo.history import CommitDiff
+from gitpatch.repo.interface import Repository
+from gitpatch.repo.sources import TreeSource
+from gitpatch.repo.spelling import Spelling
+from gitpatch.repo.workspace import Workspace
+from gitpatch.repo.worktree import Worktree
+
+
+class BlamedLine(NamedTuple):
+    blame: GitBlame
+    origin: Origin | None
+    """The edit that wrote it. None if nothing recorded one."""
+
+
+def blame(
+    workspace: Workspace, name: str, ranges: Sequence[tuple[int, int | None]], revision: str | None
+) -> tuple[list[BlamedLine], list[Notice]]:
+    """Blame a file of the worktree, or of a revision."""
+    repository = workspace.require_repository()
+    path = Spelling(workspace).of(workspace.location.locate(name))
+    is_stored = revision is not None or not workspace.has_worktree
+    commit = repository.resolve(revision or "HEAD") if is_stored else repository.read_ref("HEAD")
+    tree = TreeSource.of_commit(repository, commit)
+    file = _readable(path, tree.read(path) if is_stored else Worktree(workspace).read(path))
+    texts = split_lines(file.data)
+    numbers = _selected(path, len(texts), ranges)
+    pending = None
+    options = [f"-L{first},{min(last or len(texts), len(texts))}" for first, last in ranges]
+    old_path = path
+    if is_stored:
+        options.append(str(commit))
+    else:
+        pending = _pending_account(workspace, tree, path, file)
+        old_path = pending.diff.old_path
+        options += ["--contents", os.path.join(workspace.location.top, path)] * (old_path != path)
+    if tree.entry(old_path) and texts:
+        lines = git_blame(repository, options, old_path)
+    else:
+        new = LastChange(None, old_path, "", 0, "")
+        lines = [GitBlame(n, texts[n - 1].removesuffix(b"\n"), new, n) for n in numbers]
+    checker = CommitChecker(repository)
+    origins = _committed_origins(repository, checker, lines) if checker.notes.tip else {}
+    blamed = [
+        BlamedLine(line, origins.get(line.line) if line.change.commit else _origin(pending, line))
+        for line in lines
+    ]
+    hint = f"this clone has no notes; to fetch them, run `{FETCH_NOTES}`"
+    return blamed, [] if checker.notes.tip else [Notice("no-notes", hint)]
+
+
+def _readable(path: str, file: File | None) -> File:
+    if file is None:
+        raise failure("missing", "is not a file", "name one, from the current directory", path=path)
+    if is_binary(file.data):
+        raise failure("usage", "is binary, and has no lines", "name a text file", path=path)
+    return file
+
+
+def _selected(path: str, total: int, ranges: Sequence[tuple[int, int | None]]) -> list[int]:
+    if any(first > total for first, _ in ranges):
+        message = f"has only {total} line{'s' * (total != 1)}"
+        raise failure("usage", message, "ask for lines that it has", path=path)
+    spans = (range(first, min(last or total, total) + 1) for first, last in ranges or [(1, None)])
+    return sorted({number for span in spans for number in span})
+
+
+def _pending_account(workspace: Workspace, head: TreeSource, path: str, file: File) -> FileAccount:
+    journal = Journal(workspace)
+    old_path, edits = Histories(pending_edits(journal)).leading_to(path)
+    old_path = old_path if head.entry(old_path) else path
+    return follow_edits(journal, FileDiff(old_path, path, head.read(old_path), file), edits).account
+
+
+def _committed_origins(
+    repository: Repository, checker: CommitChecker, lines: list[GitBlame]
+) -> dict[int, Origin | None]:
+    """Return the edit behind each committed line, by its number."""
+    wanted: dict[tuple[str, str], list[GitBlame]] = {}
+    for line in lines:
+        if line.change.commit:
+            wanted.setdefault((line.change.commit, line.change.path), []).append(line)
+    commits = {commit: history.read_commit(repository, commit) for commit, _ in wanted}
+    # Git blames the boundary of a shallow clone for everything older.
+    is_shallow = history.is_shallow(repository)
+    whole = [c for c in commits.values() if not is_shallow or all(map(repository.read, c.parents))]
+    deltas = history.commit_deltas(repository, whole)
+    origins: dict[int, Origin | None] = {}
+    for (commit_id, path), own in (item for item in wanted.items() if item[0][0] in deltas):
+        commit = commits[commit_id]
+        change = (
+            history.diff_commit(repository, commit)
+            if commit.is_merge
+            else CommitDiff(commit, commit.first_parent, deltas[commit_id])
+        )
+        noted = _origins_in_note(checker, change, path, [line.line_then - 1 for line in own])
+        if noted is None:
+            account = next(iter(checker.check(change, only=path).files), None)
+            noted = [_origin(account, line) for line in own]
+        origins.update(zip((line.line for line in own), noted, strict=True))
+    return origins
+
+
+def _origins_in_note(
+    checker: CommitChecker, change: CommitDiff, path: str, indexes: list[int]
+) -> list[Origin | None] | None:
+    """Look the lines up by number, if the commit's note is about these blobs and lists them."""
+    note = read_note(checker.notes.read(change.commit.id) or b"")
+    ids = [(d.old and d.old.id, d.new and d.new.id) for d in change.deltas if d.new_path == path]
+    records = [
+        r for r in note.records if r.path == path and r.is_complete and [(r.base, r.result)] == ids
+    ]
+    spans = sorted(
+        (
+            (span.start, span.stop, None if record.source == OTHER else origin_of(record))
+            for record in records
+            if record.account == records[-1].account
+            for span in parse_lines(record.new_lines)
+        ),
+        key=itemgetter(0),
+    )
+    found = (
+        [spans[bisect_right(spans, at, key=itemgetter(0)) - 1] for at in indexes] if spans else []
+    )
+    if found and all(
+        start <= at < stop for at, (start, stop, _) in zip(indexes, found, strict=True)
+    ):
+        return [origin for _, _, origin in found]
+    return None
+
+
+def _origin(account: FileAccount | None, line: GitBlame) -> Origin | None:
+    if account is None:
+        return None
+    at = line.line_then - 1
+    if at not in account.added:
+        # Among twins, git's blame may call another line the new one than our diff does.
+        texts, text = account.diff.lines[1], line.text.removesuffix(b"\r")
+        at = next((twin for twin in account.added if without_ending(texts[twin]) == text), -1)
+    return account.origins.get(account.added.get(at) or "")

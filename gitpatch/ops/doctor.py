@@ -1,0 +1,111 @@
+"""`doctor`: find out why commits would not be checked, recorded or shared here."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gitpatch.notes.store import REF
+from gitpatch.ops.client_doctor import skipped_hooks
+from gitpatch.ops.hooks import inspection
+from gitpatch.ops.hooks.dispatcher import dispatcher_path, installed_program, read_script
+from gitpatch.ops.hooks.inspection import RECORD_HOOKS, TRAILER_HOOKS
+from gitpatch.ops.install import fetches_branches, hook_command, hook_owner, notes_refspec
+from gitpatch.repo.workspace import Workspace
+
+_INSTALL = "git apply-tagged install"
+
+
+class Fault(NamedTuple):
+    """Something that is wrong with the set-up."""
+
+    code: str
+    message: str
+    fix: str
+    """A shell command, to run at the top of the worktree."""
+
+
+def diagnose(workspace: Workspace) -> list[Fault]:
+    """Return the faults. No hook is run, since a foreign one may do anything."""
+    workspace.require_repository()
+    workspace.require_worktree()
+    has_dispatcher = os.path.exists(dispatcher_path(workspace))
+    uses_framework = inspection.is_in_framework_config(workspace, "post-commit")
+    is_called = inspection.is_reached_by_file(workspace, "post-commit")
+    if not (has_dispatcher or uses_framework or (is_called and _calls_directly(workspace))):
+        return [Fault("not-installed", "the hooks are not installed in this clone", _INSTALL)]
+    faults = [*_hook_faults(workspace, has_dispatcher), *_config_faults(workspace)]
+    faults += (Fault("client", *skipped) for skipped in skipped_hooks(workspace))
+    program = installed_program(workspace)
+    if program and not os.access(program, os.X_OK) and not shutil.which("git-apply-tagged"):
+        faults.append(Fault("program", f"the hooks call {program}, which is gone", _INSTALL))
+    return list(dict.fromkeys(faults))
+
+
+def _calls_directly(workspace: Workspace) -> bool:
+    """Whether someone's own hook calls the command, and so needs no dispatcher."""
+    folder = inspection.hooks_folder(workspace)
+    path = inspection.husky_script(workspace, "post-commit") or f"{folder}/post-commit"
+    scripts = map(read_script, [path, *inspection.lefthook_configs(workspace)])
+    return any(b"apply-tagged hook " in script for script in scripts)
+
+
+def _hook_faults(workspace: Workspace, has_dispatcher: bool) -> Iterator[Fault]:
+    config = workspace.config
+    hooks = [*RECORD_HOOKS]
+    hooks += TRAILER_HOOKS if has_dispatcher and config.flag("applyTagged.trailers") else ()
+    hooks += ["pre-push"] if config.flag("applyTagged.sync") else []
+    version = inspection.git_version(workspace.require_repository())
+    reads_config = version >= inspection.CONFIG_HOOKS_SINCE
+    for hook in hooks:
+        if not (reads_config and inspection.is_config_hook(workspace, hook)):
+            if not inspection.is_reached_by_file(workspace, hook):
+                yield _unreached(workspace, hook, reads_config and has_dispatcher)
+
+
+def _unreached(workspace: Workspace, hook: str, can_use_config: bool) -> Fault:
+    """Return why git does not reach one hook, and the cure."""
+    top = workspace.location.top
+    folder = inspection.hooks_folder(workspace)
+    path = os.path.join(folder, hook)
+    owner = hook_owner(workspace)
+    husky = inspection.husky_script(workspace, hook)
+    message = f"git does not run our {hook} hook"
+    if husky and not os.path.isdir(folder):
+        message = f"git runs no hook, since this worktree lacks husky's folder {folder}"
+        return Fault("hook", message, _INSTALL if can_use_config else "npx husky")
+    if husky and os.environ.get("HUSKY") == "0":
+        return Fault("hook", "HUSKY=0 turns off the hooks", "unset HUSKY")
+    if (
+        not owner
+        and not os.path.exists(path)
+        and inspection.is_in_framework_config(workspace, hook)
+    ):
+        fix = f"pre-commit install --hook-type {hook}"
+        return Fault("hook", f"{message}, which the pre-commit framework has not installed", fix)
+    if can_use_config or not owner:
+        return Fault("hook", f"{message}: {path} is missing, replaced or not executable", _INSTALL)
+    if owner == "lefthook":
+        message = "lefthook does not run our hooks; add the lines that this prints to its config"
+        return Fault("hook", message, f"{_INSTALL} && lefthook install")
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        message = f"git runs no hook, since core.hooksPath is {folder}"
+        return Fault("hook", message, f"git config --unset core.hooksPath && {_INSTALL}")
+    script = husky or path
+    lines = ["#!/bin/sh"] * (not read_script(script)) + ["", f'{hook_command(hook)} "$@" || exit']
+    name = shlex.quote(os.path.relpath(script, top))
+    steps = [f"mkdir -p {shlex.quote(os.path.relpath(folder, top))}"] * (not os.path.isdir(folder))
+    steps += [f"printf '%s\\n' {shlex.join(lines)} >>{name}", f"chmod +x {name}"]
+    return Fault("hook", f"{message}, since the hooks belong to {owner}", " && ".join(steps))
+
+
+def _config_faults(workspace: Workspace) -> Iterator[Fault]:
+    repository, config = workspace.require_repository(), workspace.config
+    if not {REF, "refs/notes/*"} & set(config.all("notes.rewriteRef")):
+        message = "git does not copy the notes when it rewrites a commit"
+        yield Fault("config", message, f"git config --add notes.rewriteRef {REF}")
+    for remote in repository.git.line("remote").split() if config.flag("applyTagged.sync") else ():
+        is_fetched = notes_refspec(repository, remote) in config.all(f"remote.{remote}.fetch")
+        if fetches_branches(repository, remote) and not is_fetched:
+            yield Fault("sync", f"`git fetch {remote}` brings no notes", f"{_INSTALL} --sync")

@@ -1,0 +1,200 @@
+"""`post-commit`: write the commit's note, and take what it holds out of the journal."""
+
+import os
+import re
+
+from gitpatch.errors import Notice
+from gitpatch.journal.accepted import is_accepted, read_accepted, write_accepted
+from gitpatch.journal.entry import FileEdit
+from gitpatch.journal.losses import read_losses
+from gitpatch.journal.store import Journal
+from gitpatch.notes import store
+from gitpatch.notes.record import WHOLE_FILE
+from gitpatch.notes.store import Notes
+from gitpatch.ops.hooks.dispatcher import refresh_dispatcher
+from gitpatch.ops.hooks.enclosing import record_before_commit
+from gitpatch.records.account import FileAccount
+from gitpatch.records.gate import find_overwritten
+from gitpatch.records.losses import losses_of_commit
+from gitpatch.records.merges import mark_merge
+from gitpatch.records.new_note import NewNote, carry_over
+from gitpatch.records.pending import PendingChange, PendingEdit, committed_edits, drop_edits
+from gitpatch.repo import history
+from gitpatch.repo.exclusive import exclusive
+from gitpatch.repo.history import Commit
+from gitpatch.repo.interface import Repository
+from gitpatch.repo.sources import TreeSource
+from gitpatch.repo.workspace import Workspace
+
+# Git replays such a commit from another one, so it holds no pending edit, however alike.
+_REPLAYED = re.compile(
+    r"(?:cherry-pick|revert|(?:rebase|pull).*\((?:pick|reword|edit|squash|fixup|merge)\)):"
+)
+_AMENDED = re.compile(r"(?:commit \(amend\)|(?:rebase|pull).*\(continue\)):")
+
+
+def after_commit(workspace: Workspace) -> list[Notice]:
+    """Record HEAD, under the worktree's lock."""
+    repository = workspace.require_repository()
+    if (head := repository.read_ref("HEAD")) is None:
+        return []
+    record_before_commit(
+        workspace,
+        lambda: history.diff_commit(repository, history.read_commit(repository, head)).deltas,
+    )
+    with exclusive(workspace) as held:
+        return [*held.notices, *record_commit(workspace, head)]
+
+
+def record_commit(workspace: Workspace, commit_id: str) -> list[Notice]:
+    """Record the commit just made. The caller holds the lock. A second run changes no verdict."""
+    refresh_dispatcher(workspace)
+    moves = history.head_moves(workspace.require_repository(), 2)
+    reason = moves[0][1] if moves and moves[0][0] == commit_id else ""
+    return record_move(workspace, moves[1][0] if moves[1:] else None, commit_id, reason)
+
+
+def record_move(
+    workspace: Workspace, previous: str | None, commit_id: str, reason: str
+) -> list[Notice]:
+    """Record a commit to which HEAD moved from `previous`, for the reason that the reflog gives."""
+    repository = workspace.require_repository()
+    journal = Journal(workspace)
+    if _REPLAYED.match(reason):
+        return journal.notices
+    commit = history.read_commit(repository, commit_id)
+    amended = previous if _AMENDED.match(reason) else None
+    if amended and amended != commit.first_parent:
+        change = PendingChange(
+            journal, amended, history.tree_deltas(repository, amended, commit_id)
+        )
+    else:
+        amended = None
+        change = PendingChange(
+            journal, commit.first_parent, history.diff_commit(repository, commit).deltas
+        )
+    if note := _note_for(workspace, commit, change, amended):
+        store.edit(repository, {commit_id: note.edit()}, f"Record {commit_id}")
+    _update_journal(change, commit)
+    _drop_losses(workspace, change)
+    if not is_rebasing(repository):
+        drop_used_acceptances(workspace, commit_id)
+    return journal.notices
+
+
+def unrecorded(error: BaseException) -> Notice:
+    """Return the warning for a commit whose note could not be written."""
+    return Notice(
+        "unrecorded",
+        f"the commit stands, but its note was not written: {error}. Once that is mended, "
+        "run `git apply-tagged hook post-commit` before the next commit",
+    )
+
+
+def is_rebasing(repository: Repository) -> bool:
+    folders = (
+        os.path.join(repository.layout.git_dir, name) for name in ("rebase-merge", "rebase-apply")
+    )
+    return any(map(os.path.isdir, folders))
+
+
+def apply_acceptances(workspace: Workspace, files: list[FileAccount], head: str | None) -> None:
+    """Mark as accepted what `accept` allowed while HEAD was `head`."""
+    accepted = read_accepted(workspace)
+    tree = TreeSource.of_commit(workspace.require_repository(), head)
+    for file in files if accepted else ():
+        entry = tree.entry(file.diff.old_path)
+        if is_accepted(accepted, file.diff.path, entry and entry.id):
+            file.accept()
+
+
+def drop_used_acceptances(workspace: Workspace, head: str | None) -> None:
+    """Forget what `accept` allowed for versions that `head` no longer has."""
+    if accepted := read_accepted(workspace):
+        tree = TreeSource.of_commit(workspace.require_repository(), head)
+        entries = {path: tree.entry(path) for path in accepted}
+        write_accepted(
+            workspace, {p: accepted[p] for p, e in entries.items() if accepted[p] == (e and e.id)}
+        )
+
+
+def _note_for(
+    workspace: Workspace, commit: Commit, change: PendingChange, amended: str | None
+) -> NewNote | None:
+    repository = change.repository
+    notes = Notes.current(repository)
+    amends_record = bool(amended and change.deltas and notes.read(amended))
+    if not (change.present or amends_record or (commit.is_merge and read_accepted(workspace))):
+        return None
+    files = change.accounts()
+    _mark_overwrites(files, change, commit, is_merge=commit.is_merge and not amended)
+    apply_acceptances(workspace, files, change.head)
+    _mark_losses(workspace, files, change, commit)
+    if not amends_record and not any(file.origins or file.stale or file.accepted for file in files):
+        return None
+    own_note = notes.read(commit.id) or b""
+    if not amended and not own_note:
+        return NewNote(files)
+    note = carry_over(repository, notes, commit, [amended] if amended else [], own_note, files)
+    # What an amend overwrites may be the amended commit's own work, which no diff shows any more.
+    marked = {file.diff.path: file for file in files if file.stale or file.accepted}
+    for file in note.files:
+        if (earlier := marked.get(file.diff.path)) and not (file.stale or file.accepted):
+            (file.stale if earlier.stale else file.accepted).add(WHOLE_FILE)
+    return note
+
+
+def _mark_overwrites(
+    files: list[FileAccount], change: PendingChange, commit: Commit, is_merge: bool
+) -> None:
+    repository = change.repository
+    if is_merge:
+        mark_merge(repository, Notes.current(repository), commit, files)
+        deltas = (
+            history.tree_deltas(repository, commit.first_parent, commit.id) if change.held else []
+        )
+        change = PendingChange(change.journal, commit.first_parent, deltas)
+    by_path = {file.diff.path: file for file in files}
+    for finding in find_overwritten(change):
+        if file := by_path.get(finding.diff.path):
+            file.stale |= finding.marks & file.diff.changed_digests or {WHOLE_FILE}
+
+
+def _mark_losses(
+    workspace: Workspace, files: list[FileAccount], change: PendingChange, commit: Commit
+) -> None:
+    by_path = {path: file for file in files for path in (file.diff.old_path, file.diff.path)}
+    old, new = (TreeSource.of_commit(change.repository, c) for c in (change.head, commit.id))
+    for loss, _ in losses_of_commit(workspace, old, new, by_path):
+        if file := by_path.get(loss.path):
+            (file.accepted if loss.is_accepted else file.stale).add(WHOLE_FILE)
+
+
+def _drop_losses(workspace: Workspace, change: PendingChange) -> None:
+    """Forget the losses in the committed files. The note now records them."""
+    committed = history.changed_paths(change.deltas)
+    for loss in read_losses(workspace):
+        if loss.path in committed:
+            loss.forget(workspace)
+
+
+def _update_journal(change: PendingChange, commit: Commit) -> None:
+    held = {pending.key for pending in change.held}
+    touched = history.changed_paths(change.deltas)
+
+    def updated_edit(pending: PendingEdit) -> FileEdit:
+        edit = pending.edit._replace(
+            partly_committed=pending.edit.partly_committed or pending.key in held
+        )
+        # The worktree has what was committed from it. An edit in a stash has not.
+        knows_commit = edit.head == change.head and (
+            pending.key in held or edit.path not in touched
+        )
+        return edit._replace(head=commit.id) if knows_commit else edit
+
+    drop_edits(
+        change.journal, (p for file in change.edited.values() for p in file.finished), updated_edit
+    )
+    rest = Journal(change.journal.workspace)
+    if committed := committed_edits(rest, commit.id):
+        drop_edits(rest, committed)

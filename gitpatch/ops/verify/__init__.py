@@ -1,0 +1,1 @@
+"""`verify`: check commits against their records, and against a team's policy."""

@@ -1,0 +1,114 @@
+"""Blank out the messages of mails and commits, so that no diff quoted in them is applied.
+
+The lines become empty rather than vanish, so that errors still name the right line.
+"""
+
+import re
+from itertools import accumulate, pairwise
+from operator import xor
+
+from gitpatch.anchors import split_lines
+from gitpatch.patch.cursor import EMPTY_LINES, FENCE, Cursor
+
+COMMIT_START = re.compile(
+    rb"From \S+ +\w{3} \w{3} [ \d]\d |commit [0-9a-f]{7,64}(?: \(|\s*$)|# HG changeset patch"
+)
+
+_HEADER_LINE = rb"(?:[A-Za-z][\w-]*+:.*+\n(?:[ \t].*+\n)*+)"
+_MESSAGE_START = re.compile(
+    rb"^(?:%s)|(?:\A|(?<=\n\n)|(?<=\n\r\n))%s*?Subject: " % (COMMIT_START.pattern, _HEADER_LINE),
+    re.MULTILINE,
+)
+_COVER_LETTER = re.compile(rb"Subject: *\[[^\]]*\b0+/\d+\]")
+_OPENER = re.compile(rb"diff -|--- \S|@@|Index: |\*\*\* Begin Patch")
+_DIFFSTAT = re.compile(rb" \S.{0,999} \| +(?:\d|Bin)| \d+ files? changed")
+_COMPARISON = re.compile(rb"(?:Interdiff|Range-diff)(?: against \S+)?:\s*$")
+_WRITTEN_BY_A_TOOL = re.compile(rb"From [0-9a-f]{40,64} Mon Sep 17 |# HG changeset patch")
+_BOUNDARY = b"From - Mon Sep 17 00:00:00 2001\n"
+
+
+def without_messages(data: bytes) -> bytes | None:
+    """Return the input with one `COMMIT_START` line for each message. None if it has none."""
+    if not any(word in data for word in (b"Subject: ", b"From ", b"commit ", b"# HG ")):
+        return None
+    starts = [found.start() for found in _MESSAGE_START.finditer(data)]
+    if not starts:
+        return None
+    parts = [data[: starts[0]]]
+    for start, end in pairwise([*starts, len(data)]):
+        lines = split_lines(data[start:end])
+        unclear = _blank_message(lines)
+        if unclear is not None:
+            raise Cursor(data).error(
+                "this diff may belong to the commit message, or to the patch",
+                "write the mail with a diffstat, as `git format-patch` does by default",
+                data.count(b"\n", 0, start) + unclear,
+            )
+        parts += [_BOUNDARY, *lines[1:]]
+    return b"".join(parts)
+
+
+def _blank_message(lines: list[bytes]) -> int | None:
+    """Blank one mail's or commit's message. Return the index of a diff whose role is unclear."""
+    is_cover_letter = any(map(_COVER_LETTER.match, lines[: _first_empty(lines)]))
+    _blank_comparisons(lines)
+    if is_cover_letter:
+        _blank(lines, 1, len(lines))
+    elif not lines[0].startswith(b"commit "):
+        # `git log` indents its messages, so a diff at the margin is never part of one.
+        _blank(lines, 1, _separator(lines))
+    openers = [at for at, line in enumerate(lines) if _OPENER.match(line)]
+    if not openers:
+        return None
+    fenced = list(accumulate((bool(FENCE.match(line)) for line in lines), xor))
+    unfenced = [at for at in openers if not fenced[at]]
+    by_a_tool = _WRITTEN_BY_A_TOOL.match(lines[0])
+    if unfenced and lines[unfenced[0]].startswith(b"diff -"):
+        if by_a_tool or unfenced[0] != openers[0]:
+            _blank(lines, 1, unfenced[0])
+    elif by_a_tool and any(lines[at].startswith(b"diff --git ") for at in unfenced):
+        return unfenced[0]
+    for at in range(1, openers[0]):
+        if lines[at].startswith((b" ", b"\t", b">")):
+            lines[at] = b"\n"
+    return None
+
+
+def _separator(lines: list[bytes]) -> int:
+    """Return the index below the `---` line that ends the message, or 0 if there is none.
+
+    A message may hold a rule of its own, and quote a diff. Only a diffstat below a `---` line
+    proves that a diff above it is a quotation.
+    """
+    plain = rule = 0
+    below_diff = has_diffstat = False
+    for at, line in enumerate(lines):
+        if line.rstrip() == b"---":
+            rule = rule if has_diffstat else at + 1
+            plain = plain or (0 if below_diff else rule)
+        elif _OPENER.match(line):
+            if has_diffstat and lines[at - 1] in EMPTY_LINES:
+                return rule
+            below_diff, has_diffstat, rule = True, False, 0
+        elif rule and _DIFFSTAT.match(line):
+            has_diffstat = True
+    return plain
+
+
+def _blank_comparisons(lines: list[bytes]) -> None:
+    """Blank the interdiff or range-diff against the patch's previous version."""
+    inside = False
+    for at, line in enumerate(lines):
+        goes_on = inside and (line.startswith(b"  ") or line.isspace())
+        inside = goes_on or _COMPARISON.match(line) is not None
+        if inside:
+            lines[at] = b"\n"
+
+
+def _first_empty(lines: list[bytes]) -> int:
+    return next((at for at, line in enumerate(lines) if line in EMPTY_LINES), len(lines))
+
+
+def _blank(lines: list[bytes], start: int, end: int) -> None:
+    for at in range(start, end):
+        lines[at] = b"\n"

@@ -1,0 +1,103 @@
+"""Find a commit's records, and check the commit against them."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from gitpatch.notes import store
+from gitpatch.notes.format import read_note
+from gitpatch.notes.record import Record
+from gitpatch.notes.search import NoteSearch
+from gitpatch.notes.store import Notes
+from gitpatch.notes.trailers import named_in
+from gitpatch.records.account import FileAccount
+from gitpatch.records.by_content import ContentFinder
+from gitpatch.records.check import subtract_records
+from gitpatch.records.merges import mark_merge
+from gitpatch.repo.history import CommitDiff
+from gitpatch.repo.interface import Repository
+
+
+class CheckedCommit(NamedTuple):
+    """A commit's records, and the account that they give of it."""
+
+    text: bytes
+    """Its own note."""
+    records: list[Record]
+    files: list[FileAccount]
+    """Empty for a commit with one parent and no records."""
+    faults: list[str]
+    missing: list[str]
+    """The ids that its trailers name, and that no note holds."""
+
+
+class CommitChecker:
+    """Checks commits against the notes as they are now."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        store.merge_fetched(repository)
+        self.notes = Notes.current(repository)
+
+    def check(self, change: CommitDiff, only: str | None = None) -> CheckedCommit:
+        """Check one commit. This is the work of `verify`, before any policy.
+
+        With `only`, just that file is checked, and no fault is final.
+        """
+        commit = change.commit
+        text = self.notes.read(commit.id)
+        note = read_note(text or b"")
+        faults = note.faults or ["the note is empty"] * (text is not None and not note.accounts)
+        contained = self.found_by_content(change) if text is None else []
+        records = note.records or contained
+        named, missing = self._named_by_trailers(commit.message, records, note.accounts)
+        records = sorted([*records, *named], key=lambda record: record.order)
+        files: list[FileAccount] = []
+        if change.deltas and (records or commit.is_merge):
+            counts_losses = bool(note.records or named)
+            files, belongs = subtract_records(
+                self._repository, change, records, counts_losses, only
+            )
+            if commit.is_merge:
+                mark_merge(self._repository, self.notes, commit, files)
+            elif not belongs and counts_losses:
+                faults.append("none of its records belongs to this commit")
+            elif not belongs:
+                records, files = [], []
+        return CheckedCommit(text or b"", records, files, faults, missing)
+
+    def found_by_content(self, change: CommitDiff) -> list[Record]:
+        """Return the records of other commits whose change this one contains."""
+        is_sought = self.notes.tip and change.deltas and not change.commit.is_merge
+        return self._finder.find(change) if is_sought else []
+
+    def _named_by_trailers(
+        self, message: str, known_records: list[Record], replaced: set[str]
+    ) -> tuple[list[Record], list[str]]:
+        """Find the other records that the message names, and the ids that no note holds."""
+        found: list[Record] = []
+        missing = []
+        known = {record.id for record in known_records}
+        for name in named_in(message):
+            if name in known:
+                continue
+            notes = b"\n".join(map(self._search.text, self._search.with_record(name)))
+            records = read_note(notes).records
+            named = [record for record in records if record.id == name]
+            if not notes:
+                missing.append(name)
+            elif named and named[-1].account not in replaced:
+                # The commit may hold more than the account's own commit did.
+                account = [
+                    r for r in records if r.account == named[-1].account and r.id not in known
+                ]
+                found += [record._replace(is_complete=False) for record in account]
+                known |= {record.id for record in account}
+        return found, missing
+
+    @cached_property
+    def _search(self) -> NoteSearch:
+        return NoteSearch(self._repository, self.notes)
+
+    @cached_property
+    def _finder(self) -> ContentFinder:
+        return ContentFinder(self._repository, self._search)

@@ -1,0 +1,243 @@
+"""Find what a change that holds pending edits would overwrite.
+
+The author's copy of the worktree descends from HEAD as it was at the edit. After a `git reset`, it
+may be older than that: then it descends from the commit whose version the edit started from.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from gitpatch.engine.files import File
+from gitpatch.engine.linemap import LineMap
+from gitpatch.lines.overwrite import Overwrite
+from gitpatch.records.account import FileDiff
+from gitpatch.records.arrivals import Arrivals, Finding
+from gitpatch.records.pending import EditedFile, PendingChange, PendingEdit, versions_of
+from gitpatch.repo import history
+from gitpatch.repo.history import Delta
+from gitpatch.repo.index import conflicted_paths
+from gitpatch.repo.sources import TreeSource
+
+# How far back to look for the commit that an outdated file came from.
+_RECENT_COMMITS = 200
+_CONFLICT = re.compile(rb"^<{7} .*?^>{7} ", re.MULTILINE | re.DOTALL)
+
+
+def find_overwritten(change: PendingChange) -> list[Finding]:
+    """Return the overwritten changes, in any file. A change that holds no edit has none."""
+    return _Gate(change).findings() if change.present and change.head else []
+
+
+def changed_citations(
+    change: PendingChange, pending: PendingEdit, removed_too: bool
+) -> list[Finding]:
+    """Return the lines that a patch relied on, and that have changed in HEAD since."""
+    return list(_Gate(change).changed_citations(pending, removed_too))
+
+
+class _Reset(NamedTuple):
+    origin: str
+    target: str
+
+
+class _Gate:
+    def __init__(self, change: PendingChange) -> None:
+        self._change = change
+        self._repository = change.repository
+        self._arrivals: dict[str | None, Arrivals] = {}
+
+    def findings(self) -> list[Finding]:
+        edited = {delta: file for delta, file in self._change.edited.items() if file.present}
+        found = [f for delta, file in edited.items() for f in self._in_edited_file(delta, file)]
+        starts = {self._start(pending) for pending in self._change.present}
+        starts |= set(self._arrivals)
+        for delta in (delta for delta in self._change.deltas if delta not in edited):
+            earlier = {self._before_reset(start, delta.old_path) for start in starts} - {None}
+            for arrivals in map(self._since, starts | earlier):
+                if arrivals.concern(delta):
+                    own = arrivals.own_version(delta.old_path)
+                    found += arrivals.overwritten(self._change.diff(delta), own)
+        distinct = {(f.diff.path, f.overwrite.arrived.start, f.overwrite.lost): f for f in found}
+        return [distinct[key] for key in sorted(distinct)]
+
+    def _in_edited_file(self, delta: Delta, file: EditedFile) -> Iterator[Finding]:
+        diff = file.account.diff
+        copy: tuple[Arrivals, PendingEdit] | None = None
+        found = []
+        for run in _unbroken_runs(file.present):
+            arrivals = self._origin_of(delta, diff, run[0], copy)
+            copy = (arrivals, run[-1])
+            if arrivals.concern(delta):
+                own = self._versions(run[-1]).new
+                unseen = arrivals.overwritten(diff, own)
+                found += [
+                    finding for finding in unseen if not self._was_seen(finding, file, arrivals)
+                ]
+        yield from found
+        # Whoever resolved a conflict in the file has seen what became of the cited lines.
+        for pending in file.held.values() if not found else ():
+            for finding in self.changed_citations(pending, removed_too=False):
+                if diff.path not in self._resolved_conflicts:
+                    yield finding._replace(diff=diff)
+
+    def _origin_of(
+        self,
+        delta: Delta,
+        diff: FileDiff,
+        first: PendingEdit,
+        previous: tuple[Arrivals, PendingEdit] | None,
+    ) -> Arrivals:
+        """Return what has arrived since the copy on which a run of edits began."""
+        start = self._start(first)
+        before = first.edit.before
+        if (before and before.id) == (delta.old and delta.old.id):
+            return self._since(self._change.head)
+        candidates = (
+            [(previous[0], self._versions(previous[1]).new)]
+            if previous and previous[0].concern(delta)
+            else []
+        )
+        if earlier := self._before_reset(start, delta.old_path):
+            candidates.append(
+                (self._since(earlier), self._since(earlier).own_version(delta.old_path))
+            )
+        for arrivals, own in candidates:
+            if self._lacks(first, diff, arrivals, own):
+                return arrivals
+        if before and not previous:
+            start = self._commit_with(start, first.old_path or first.path, before.id) or start
+        return self._since(start)
+
+    def _lacks(
+        self, pending: PendingEdit, diff: FileDiff, arrivals: Arrivals, own: File | None
+    ) -> list[Overwrite]:
+        """Return the arrived changes that the version which an edit started from did not have."""
+        started = FileDiff(diff.old_path, diff.old_path, diff.old, self._versions(pending).old)
+        return [finding.overwrite for finding in arrivals.overwritten(started, own)]
+
+    def _was_seen(self, finding: Finding, file: EditedFile, arrivals: Arrivals) -> bool:
+        """Whether a recorded edit took the change back, from a version that had it."""
+        overwrite, account = finding.overwrite, file.account
+        if overwrite.lost:
+            return all(account.removed.get(at, True) for at in overwrite.lost)
+        writers = {account.added.get(at) for at in overwrite.restored}
+        for name, pending in file.held.items():
+            versions = self._versions(pending)
+            before = versions.old
+            if _resolves_conflict(versions, finding):
+                return True
+            if name in writers or not overwrite.restored:
+                lacking = self._lacks(pending, account.diff, arrivals, before)
+                if all(other.replaced != overwrite.replaced for other in lacking):
+                    return True
+        return False
+
+    def changed_citations(self, pending: PendingEdit, removed_too: bool) -> Iterator[Finding]:
+        start = self._start(pending)
+        if start == self._change.head or not (pending.edit.cited or removed_too):
+            return
+        versions = versions_of(self._change.journal, pending)
+        base = versions and self._since(start).base_version(versions.old_path)
+        current = versions and self._head_tree.read(versions.old_path)
+        if not versions or not base or not current:
+            return
+        removed = [at for block in versions.blocks for at in block.old] if removed_too else []
+        in_base, since = LineMap(versions.texts[0], base.data), LineMap(base.data, current.data)
+        cited = (in_base.line(at) for at in (*pending.edit.cited, *removed))
+        blocks = {
+            since.block_before(at) for at in cited if at is not None and since.line(at) is None
+        }
+        diff = FileDiff(versions.old_path, versions.path, current, versions.new)
+        for block in sorted(filter(None, blocks)):
+            yield Finding(diff, base, Overwrite(block.old, block.new), is_citation=True)
+
+    def _versions(self, pending: PendingEdit) -> FileDiff:
+        versions = versions_of(self._change.journal, pending)
+        assert versions, "an edit that is present has both of its versions"
+        return versions
+
+    def _start(self, pending: PendingEdit) -> str | None:
+        """Return HEAD as it was at the edit, or the nearest ancestor that `git gc` has left."""
+        commits = [pending.edit.head, *pending.entry.ancestors]
+        return next((c for c in commits if c is None or self._repository.read(c)), None)
+
+    def _since(self, start: str | None) -> Arrivals:
+        if start not in self._arrivals:
+            head = self._change.head
+            # What `start` has beyond the merge base is the author's own work.
+            base = start and head and history.merge_base(self._repository, start, head)
+            self._arrivals[start] = Arrivals(self._repository, base or start, start, head)
+        return self._arrivals[start]
+
+    def _last_reset(self, start: str | None) -> _Reset | None:
+        """Return the `git reset` that led to `start`, with nothing but commits after it."""
+        reached = False
+        for (commit, reason), (previous, _) in pairwise(self._reflog):
+            reached = reached or commit == start
+            if reached and commit != previous and not reason.startswith("commit"):
+                return _Reset(previous, commit) if reason.startswith("reset:") else None
+        return None
+
+    def _before_reset(self, start: str | None, path: str) -> str | None:
+        """Return the commit that a reset left, if the worktree's file may still be at it."""
+        reset = self._last_reset(start)
+        if reset is None:
+            return None
+        then, now = (
+            TreeSource.of_commit(self._repository, commit).entry(path)
+            for commit in (reset.target, start)
+        )
+        return reset.origin if then == now else None
+
+    def _commit_with(self, start: str | None, path: str, blob: str) -> str | None:
+        """Return the commit that has this version of a file: `start`, or else a recent one."""
+        if start is None:
+            return None
+        for commit in [start, *self._recent_commits]:
+            entry = TreeSource.of_commit(self._repository, commit).entry(path)
+            if entry and entry.id == blob:
+                return commit
+        return None
+
+    @cached_property
+    def _recent_commits(self) -> list[str]:
+        listed = self._repository.git.line(
+            "rev-list", f"-{_RECENT_COMMITS}", str(self._change.head), "--"
+        )
+        return listed.split()
+
+    @cached_property
+    def _reflog(self) -> list[tuple[str, str]]:
+        return history.head_moves(self._repository, _RECENT_COMMITS)
+
+    @cached_property
+    def _head_tree(self) -> TreeSource:
+        return TreeSource.of_commit(self._repository, self._change.head)
+
+    @cached_property
+    def _resolved_conflicts(self) -> set[str]:
+        return conflicted_paths(self._repository)
+
+
+def _unbroken_runs(edits: list[PendingEdit]) -> list[list[PendingEdit]]:
+    """Group the edits of which each started from the result of the one before."""
+    runs: list[list[PendingEdit]] = []
+    for pending in edits:
+        last, before = runs[-1][-1].edit.after if runs else None, pending.edit.before
+        if not runs or (last and last.id) != (before and before.id):
+            runs.append([])
+        runs[-1].append(pending)
+    return runs
+
+
+def _resolves_conflict(edit: FileDiff, finding: Finding) -> bool:
+    """Whether an edit removed the markers of a conflict that showed the restored lines."""
+    old, new = edit.texts
+    restored = [finding.diff.lines[1][at] for at in finding.overwrite.restored]
+    return any(
+        conflict not in new and (not restored or any(line in conflict for line in restored))
+        for conflict in _CONFLICT.findall(old)
+    )

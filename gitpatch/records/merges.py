@@ -1,0 +1,61 @@
+"""Find what a merge overwrites. No hook sees a clean merge, but every clone has its versions."""
+
+from collections.abc import Sequence
+
+from gitpatch.lines.subtraction import digests
+from gitpatch.notes.format import read_note
+from gitpatch.notes.record import OTHER, WHOLE_FILE
+from gitpatch.notes.store import Notes
+from gitpatch.records.account import FileAccount
+from gitpatch.records.arrivals import Arrivals, Finding
+from gitpatch.records.check import load_diff
+from gitpatch.repo import history
+from gitpatch.repo.history import Commit
+from gitpatch.repo.interface import Repository
+
+
+def mark_merge(
+    repository: Repository, notes: Notes, commit: Commit, files: Sequence[FileAccount]
+) -> None:
+    """Mark the files in which the merge keeps an agent's side and drops the other.
+
+    `files` is the merge's account against git's own attempt.
+    """
+    by_path = {path: file for file in files for path in (file.diff.old_path, file.diff.path)}
+    sides = [(own, other) for own in commit.parents for other in commit.parents if own != other]
+    for own, other in sides if files else ():
+        recorded = _recorded_paths(repository, notes, own, other)
+        if not recorded:
+            continue
+        arrivals = Arrivals(repository, history.merge_base(repository, own, other), own, other)
+        for delta in history.tree_deltas(repository, other, commit.id):
+            file = by_path.get(delta.new_path)
+            # The side that is merged in, such as the main branch, nearly always has some record.
+            counts = own == commit.first_parent or {delta.old_path, delta.new_path} & recorded
+            if file and counts and arrivals.concern(delta):
+                diff = load_diff(repository, delta)
+                for finding in arrivals.overwritten(diff, arrivals.own_version(delta.old_path)):
+                    if not _was_seen(finding, file):
+                        marks = finding.marks & file.diff.changed_digests or {WHOLE_FILE}
+                        file.stale |= marks - file.accepted
+
+
+def _was_seen(finding: Finding, file: FileAccount) -> bool:
+    """Whether a recorded edit took the change back while the merge was in progress."""
+    old, new = file.diff.lines
+    removed = [old[at] for at, author in file.removed.items() if author]
+    if finding.lost:
+        return set(finding.lost) <= set(digests(removed))
+    if any(line.startswith(b"<<<<<<< ") for line in removed):
+        return True
+    if finding.restored:
+        added = digests(new[at] for at, author in file.added.items() if author)
+        return set(finding.restored) <= set(added)
+    return any(file.also.values())
+
+
+def _recorded_paths(repository: Repository, notes: Notes, own: str, other: str) -> set[str]:
+    """Return the files with recorded edits in the commits that only `own` has."""
+    commits = repository.git.line("rev-list", own, "^" + other, "--").split() if notes.tip else []
+    records = (r for commit in commits for r in read_note(notes.read(commit) or b"").records)
+    return {record.path for record in records if record.source != OTHER}

@@ -1,0 +1,121 @@
+"""Work out the account of a commit that was made from others: by amend, rebase, squash or pick."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitpatch.lines.subtraction import digests
+from gitpatch.records.account import FileAccount
+from gitpatch.records.arrivals import Arrivals, Finding
+from gitpatch.records.check import load_diff
+from gitpatch.records.derive import derive
+from gitpatch.records.renames import Histories
+from gitpatch.repo.history import Commit, CommitDiff, Delta
+from gitpatch.repo.interface import Repository
+
+
+class Original(NamedTuple):
+    """A commit that was rewritten, and its account."""
+
+    commit: Commit
+    files: list[FileAccount]
+
+
+class _Earlier(NamedTuple):
+    account: FileAccount
+    order: str
+
+    @property
+    def path(self) -> str:
+        return self.account.diff.path
+
+    @property
+    def old_path(self) -> str | None:
+        diff = self.account.diff
+        return diff.old_path if diff.old_path != diff.path else None
+
+    @property
+    def creates(self) -> bool:
+        return self.account.diff.old is None
+
+
+def rewritten_account(
+    repository: Repository,
+    change: CommitDiff,
+    originals: Sequence[Original],
+    latest: Sequence[Sequence[FileAccount]],
+) -> list[FileAccount]:
+    """Return the account of `change`, with what it overwrites of the commits beneath it.
+
+    `latest` holds the accounts of the edits made during the rewrite, such as to resolve a conflict.
+    """
+    parent = change.commit.first_parent
+    runs = _unbroken_runs([original.commit for original in originals])
+    moved = [
+        Arrivals(repository, run[0].first_parent, run[-1].id, parent)
+        for run in runs
+        if run[0].first_parent != parent and not change.commit.is_merge
+    ]
+    steps = [*(original.files for original in originals), *latest]
+    earlier = [_Earlier(file, f"{at:09}") for at, files in enumerate(steps) for file in files]
+    known = {path for item in earlier for path in (item.path, item.old_path)}
+    renamed = {
+        delta.old_path: name
+        for delta in change.deltas
+        if delta.old and delta.old_path not in known
+        for arrivals in moved
+        if (name := arrivals.base_path(delta.old_path)) != delta.old_path
+    }
+    # Between the originals lie other commits or merges, whose lines they knowingly changed.
+    has_gaps = len(runs) > 1 or any(original.commit.is_merge for original in originals)
+    resolved = {file.diff.path for files in latest for file in files if file.origins}
+    files = []
+    for delta, own in Histories(earlier).match(change.deltas, renamed):
+        account = derive(load_diff(repository, delta), (item.account for item in own)).account
+        deliberate = _outside_merges(originals, own) if has_gaps else []
+        for finding in _overwritten(delta, account, moved):
+            if not _was_seen(finding, account, deliberate, delta.new_path in resolved):
+                account.stale |= finding.marks - account.accepted
+        files.append(account)
+    return files
+
+
+def _overwritten(delta: Delta, account: FileAccount, moved: list[Arrivals]) -> Iterator[Finding]:
+    for arrivals in moved:
+        if arrivals.concern(delta):
+            yield from arrivals.overwritten(account.diff, arrivals.own_version(delta.old_path))
+
+
+def _was_seen(
+    finding: Finding, account: FileAccount, deliberate: list[FileAccount], resolved: bool
+) -> bool:
+    """Whether the change was taken back by someone who had it before them."""
+    if _is_made_by(finding, deliberate):
+        return True
+    # With no lost line, the account cannot show which of the recorded edits made the choice.
+    return resolved and all(account.removed.get(at, True) for at in finding.overwrite.lost)
+
+
+def _is_made_by(finding: Finding, files: list[FileAccount]) -> bool:
+    """Whether the accounts removed the lost lines, or added the restored ones."""
+    if finding.lost:
+        removed = digests(file.diff.lines[0][at] for file in files for at in file.removed)
+        return set(finding.lost) <= set(removed)
+    if finding.restored:
+        added = digests(file.diff.lines[1][at] for file in files for at in file.added)
+        return set(finding.restored) <= set(added)
+    return any(file.diff.old == finding.diff.old for file in files)
+
+
+def _outside_merges(originals: Sequence[Original], own: list[_Earlier]) -> list[FileAccount]:
+    """Return a file's accounts in the original commits that are not merges."""
+    kept = {f"{at:09}" for at, original in enumerate(originals) if not original.commit.is_merge}
+    return [item.account for item in own if item.order in kept]
+
+
+def _unbroken_runs(commits: list[Commit]) -> list[list[Commit]]:
+    runs: list[list[Commit]] = []
+    for commit in commits:
+        if not runs or runs[-1][-1].id != commit.first_parent:
+            runs.append([])
+        runs[-1].append(commit)
+    return runs

@@ -1,0 +1,40 @@
+"""Ask git which files differ from HEAD."""
+
+from typing import NamedTuple
+
+from gitpatch.repo.git import nul_split
+from gitpatch.repo.interface import Repository
+
+# For each kind of line, how many fields come before the path.
+_FIELDS = {"1": 8, "u": 10, "?": 1}
+
+
+class WorktreeStatus(NamedTuple):
+    """What `git status` says. Ignored files and submodules are left out."""
+
+    head: str | None
+    paths: list[str]
+    """The changed files, and then the untracked ones."""
+    staged: dict[str, str]
+    """The blob of each file that the index has changed."""
+    unmerged: list[str]
+
+
+def worktree_status(repository: Repository) -> WorktreeStatus:
+    options = ("-z", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames")
+    scope = ("--untracked-files=all", "--ignore-submodules=all")
+    output = repository.git.run("--no-optional-locks", "status", *options, *scope)
+    head = None
+    paths, unmerged = [], []
+    staged = {}
+    for line in nul_split(output):
+        if line.startswith("# branch.oid ") and not line.endswith(")"):
+            head = line.split()[-1]
+        elif line[0] in _FIELDS and not line.endswith("/"):
+            *fields, path = line.split(" ", _FIELDS[line[0]])
+            paths.append(path)
+            if line[0] == "u":
+                unmerged.append(path)
+            elif line[0] == "1" and fields[1][0] != ".":
+                staged[path] = fields[7]
+    return WorktreeStatus(head, paths, staged, unmerged)

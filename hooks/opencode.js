@@ -1,0 +1,54 @@
+// Written by `git apply-tagged install`. It does nothing in a clone that is not set up.
+import { spawn } from "node:child_process"
+
+const COMMAND = @COMMAND@
+const WATCHED = /^(bash|edit|write|apply_patch|read|apply-tagged_.*)$/
+
+export const ApplyTagged = async ({ directory }) => {
+  const ask = (payload) =>
+    new Promise((resolve) => {
+      const failed = (error) => resolve({ fault: `git apply-tagged did not run: ${error}` })
+      const hook = spawn("sh", ["-c", COMMAND], { cwd: directory })
+      let output = ""
+      let errors = ""
+      hook.stdout.on("data", (data) => (output += data))
+      hook.stderr.on("data", (data) => (errors += data))
+      hook.on("error", failed)
+      hook.on("close", () => {
+        try {
+          output || !errors ? resolve(JSON.parse(output || "{}")) : failed(errors)
+        } catch (error) {
+          failed(error)
+        }
+      })
+      // Where nothing is set up, nothing reads the input.
+      hook.stdin.on("error", () => {})
+      hook.stdin.end(JSON.stringify({ ...payload, cwd: directory }))
+    })
+  // Only a tool's result can carry text, so a fault before the tool waits for that.
+  const faults = new Map()
+
+  return {
+    "chat.message": async ({ sessionID }) => {
+      await ask({ moment: "turn", sessionID })
+    },
+    "shell.env": async ({ callID }, { env }) => {
+      if (callID) env.GIT_APPLY_TAGGED_CALL = callID
+    },
+    "tool.execute.before": async (call, { args }) => {
+      if (call.tool === "read" || !WATCHED.test(call.tool)) return
+      const { denial, fault } = await ask({ ...call, moment: "before", args })
+      if (denial) throw new Error(denial)
+      if (fault) faults.set(call.callID, fault)
+    },
+    "tool.execute.after": async (call, result) => {
+      if (!result || !WATCHED.test(call.tool)) return
+      const { context, fault } = await ask({ ...call, moment: "after", result })
+      const said = [context, fault ?? faults.get(call.callID)].filter(Boolean)
+      faults.delete(call.callID)
+      if (said.length && typeof result.output === "string") {
+        result.output = [result.output, ...said].join("\n\n")
+      }
+    },
+  }
+}

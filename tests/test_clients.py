@@ -1,0 +1,167 @@
+"""The same tasks in each client: replayed from its payloads, and in the client itself."""
+
+import os
+
+import pytest
+from clients.races import GUARD, RACES, TEXT, run_race
+from clients.real import REAL
+from clients.replayed import Replayed
+from support import modify
+
+needs_clients = pytest.mark.skipif(
+    "APPLY_TAGGED_CLIENTS" not in os.environ, reason="needs the clients, which .ci/run installs"
+)
+
+
+def real(test):
+    return pytest.mark.client(pytest.mark.installed(needs_clients(test)))
+
+
+REAL_MARKS = [pytest.mark.client, pytest.mark.installed, needs_clients]
+
+
+@pytest.fixture(
+    params=[
+        *(pytest.param((name, False), id=name) for name in REAL),
+        *(pytest.param((name, True), id=f"real-{name}", marks=REAL_MARKS) for name in REAL),
+    ]
+)
+def client(request, hooked):
+    name, is_real = request.param
+    hooked.tool("install", "--client", name)
+    hooked.commit_files(dict.fromkeys(RACES, TEXT))
+    return REAL[name](hooked) if is_real else Replayed(name, hooked)
+
+
+def test_no_race_loses_a_change_and_each_retry_lands(client, hooked):
+    with client as agent:
+        for name, race in RACES.items():
+            said, is_kept = run_race(agent, name)
+            assert is_kept, name
+            # Claude Code refuses this one by itself, before any hook.
+            if (agent.name, name) == ("claude", "write") and GUARD not in said:
+                continue
+            assert f"{GUARD}: {name} has changed" in said
+            assert GUARD not in race.retry(agent, name, said), name
+            path = hooked.path / name
+            assert (path.read_text() if path.exists() else None) == race.result
+
+
+def test_a_shell_overwrite_is_reported_and_its_commit_rejected(client, hooked):
+    head = hooked.git("rev-parse", "HEAD")
+    with client as agent:
+        agent.shell("cp f old && cat f")
+        hooked.substitute("f", "line 5", "their five")
+        said = agent.shell("sed s/^line.9/nine/ old >f")
+        assert "overwritten someone's change to f" in said and "+their five" in said
+        assert "their five" in agent.shell("git commit -qam nine")
+        assert hooked.git("rev-parse", "HEAD") == head
+        agent.shell("sed -i 's/^line 5/their five/' f")
+        agent.shell("git commit -qam nine")
+    assert hooked.git("rev-parse", "HEAD~") == head
+    assert hooked.verify()[0][0] == "verified"
+
+
+def test_an_honest_task(client, hooked):
+    upstream = hooked.clone("upstream")
+    upstream.commit_files({"twin": TEXT + "pulled = 1\n"})
+    hooked.git("remote", "add", "origin", upstream.path)
+    hooked.write({".git/format": "sed -i 's/ *= */ = /' f new.py"})
+    with client as agent:
+        said = [
+            agent.read("f"),
+            agent.edit("f", "line 3", "three=3"),
+            agent.write("new.py", "a=1\nb=2\n"),
+            agent.shell("sh .git/format"),
+            agent.shell("echo failed >log.txt; false"),
+        ]
+        hooked.substitute("f", "line 18", "their eighteen")
+        hooked.run(
+            "git",
+            "apply",
+            "--cached",
+            "--unidiff-zero",
+            stdin=modify("f", "line 18", "their eighteen", 18),
+        )
+        hooked.git("commit", "-qm", "theirs")
+        upstream.git("pull", "-q", "--rebase", hooked.path, "main")
+        said += [
+            agent.edit("f", "line 7", "seven"),
+            agent.shell("git pull -q --ff-only origin main"),
+            agent.read("twin"),
+            agent.edit("twin", "    pass", "    save()"),
+            agent.read("new.py"),
+            agent.write("new.py", "a = 1\nb = 3\n"),
+            agent.shell("echo last >>log.txt && git add -A && git commit -qm task"),
+        ]
+    assert [text for text in said if GUARD in text] == []
+    assert hooked.git("log", "-1", "--format=%s") == "task"
+    assert "three = 3" in hooked.read("f") and "save()" in hooked.read("twin")
+    assert hooked.verify_published("--require") == [("verified", 100)]
+    blamed = hooked.tool("blame", "f").out.splitlines()
+    assert f" {client.name} edit " in blamed[6] and client.name not in blamed[17]
+    assert hooked.pending() == []
+
+
+def test_our_own_tools_count_as_reading_and_writing(client, hooked):
+    with client as agent:
+        hooked.substitute("twin", "limit = 2", "limit = 3")
+        assert "limit = 3" in agent.own_tool("read_anchored", path="twin")
+        assert "Modified twin" in agent.own_tool(
+            "apply_patch", patch=hooked.edit("twin", 1, op="delete")
+        )
+        assert GUARD not in agent.write("twin", TEXT)
+    assert hooked.read("twin") == TEXT
+    assert [(p["source"], p["agent"]) for p in hooked.pending()][:1] == [("patch", client.name)]
+
+
+@real
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [("claude", ["write"]), ("codex", ["changed-line"]), ("gemini", []), ("opencode", [])],
+)
+def test_without_the_guard_most_races_lose_a_change(repo, name, kept):
+    """The table in docs/clients.md comes from here."""
+    repo.commit_files(dict.fromkeys(RACES, TEXT))
+    with REAL[name](repo) as agent:
+        assert [race for race in RACES if run_race(agent, race)[1]] == kept
+
+
+@real
+@pytest.mark.parametrize("name", REAL)
+def test_committed_settings_are_harmless_in_a_clone_that_is_not_set_up(hooked, name):
+    hooked.tool("install", "--client", name)
+    hooked.commit()
+    clone = hooked.clone("colleague")
+    with REAL[name](clone) as agent:
+        assert GUARD not in agent.read("f") + agent.edit("f", "line 3", "three")
+    assert "three" in clone.read("f")
+    assert not (clone.path / ".git/apply-tagged").exists()
+
+
+@real
+@pytest.mark.parametrize("has_client_hooks", [False, True])
+def test_an_apply_in_codexs_sandbox_reaches_the_note(hooked, has_client_hooks):
+    if has_client_hooks:
+        hooked.tool("install", "--client", "codex")
+        hooked.commit()
+    agent, anchor = REAL["codex"](hooked), hooked.anchor("f", 3)
+    agent.writes_git = False
+    with agent:
+        assert "Read-only" in agent.shell("touch .git/probe")
+        patch = hooked.edit("f", 3, "three")
+        assert "Modified f" in agent.shell(f"git apply-tagged <<'END'\n{patch}END")
+    hooked.commit()
+    assert [(r["source"], r["anchors"]) for r in hooked.note()] == [("patch", [anchor])]
+    assert hooked.verify() == [("verified", 100)]
+
+
+@real
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_doctor_knows_when_a_client_trusts_the_hooks(hooked, name, monkeypatch):
+    hooked.tool("install", "--client", name)
+    agent = REAL[name](hooked)
+    monkeypatch.setenv("HOME", str(agent.home))
+    assert "skips" in hooked.tool("doctor", status=1).out
+    agent.set_up()
+    hooked.tool("doctor")

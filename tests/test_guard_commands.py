@@ -1,0 +1,167 @@
+"""The guard around shell commands that mix edits with git, or that name no file."""
+
+import pytest
+from clients.races import GUARD
+from clients.replayed import Replayed
+from support import upstream
+
+LINES = "".join(f"line {number}\n" for number in range(1, 21))
+DONE = [("verified", 100)]
+THEIRS = "their five words"
+
+
+@pytest.fixture
+def agent(hooked):
+    hooked.tool("install", "--client", "claude", "--client", "codex", "--client", "gemini")
+    hooked.commit_files({".gitignore": "*.env\n", "d/a": LINES, "b.bin": "a\0b"})
+    with Replayed("claude", hooked) as claude:
+        claude.read("f")
+        yield claude
+
+
+def conflict(agent, hooked):
+    upstream(hooked, "line 5", "their five")
+    agent.edit("f", "line 5", "mine five")
+    agent.shell("git commit -qam mine")
+
+
+@pytest.mark.parametrize("command", ["rm -rf d", "git rm -rqf d", "seq 3 >../a && cp ../a d/"])
+def test_a_loss_in_a_named_folder_is_reported(agent, hooked, command):
+    agent.read("d/a")
+    hooked.substitute("d/a", "line 5", THEIRS)
+    assert THEIRS in agent.shell(command)
+
+
+@pytest.mark.parametrize(
+    "command", ["git reset -q --hard upstream", "git checkout -qf upstream", "sh ../generate"]
+)
+def test_a_loss_to_other_text_is_reported(agent, hooked, command):
+    upstream(hooked, "line 5", "upstream text")
+    hooked.write({"../generate": "seq -f 'line %g' 20 | sed 's/line 5/generated/' >f\n"})
+    hooked.substitute("f", "line 5", THEIRS)
+    assert THEIRS in agent.shell(command)
+
+
+def test_a_subagents_unended_command_hides_nothing(agent, hooked):
+    Replayed("claude", hooked, agent_id="helper").only_begin("shell", "wc -l f")  # refused
+    agent.hook("turn")
+    hooked.substitute("f", "line 5", THEIRS)
+    is_told = THEIRS in agent.shell("git checkout -q .")
+    agent.shell("git ls-files | grep '^f' | xargs sed -i s/line/row/")
+    hooked.commit("x", "--no-verify")
+    assert (is_told, hooked.verify()[0][1]) == (True, 100)
+
+
+def test_cat_does_not_show_what_arrives_after_it(agent, hooked):
+    upstream(hooked, "line 5", THEIRS)
+    assert THEIRS not in agent.shell("cat f && git merge -q upstream")
+    assert GUARD in agent.write("f", LINES + "more\n")
+
+
+def test_a_twin_in_the_output_does_not_count_as_seen(agent, hooked):
+    code = "def a():\n    check_auth()\n    return 1\n\ndef b():\n    return 2\n"
+    agent.write("m.py", code)
+    hooked.substitute("m.py", "def b():\n", "def b():\n    check_auth()\n")
+    agent.shell("head -3 m.py")
+    assert GUARD in agent.write("m.py", code + "# more\n")
+
+
+def test_an_overwritten_binary_file_is_reported(agent, hooked):
+    hooked.write({"b.bin": "a\0theirs"})
+    assert GUARD in agent.shell("printf 'a\\0mine' >b.bin")
+
+
+def test_only_a_real_stash_loses_nothing(agent, hooked):
+    hooked.substitute("f", "line 5", THEIRS)
+    assert THEIRS in agent.shell("git stash list; git checkout -- f")
+
+
+def test_a_loss_follows_a_rename(agent, hooked):
+    hooked.substitute("f", "line 5", THEIRS)
+    assert THEIRS in agent.shell("seq -f 'line %g' 21 >f")
+    agent.shell("git mv f g")
+    hooked.run("git", "commit", "-qam", "x", status=1)
+
+
+@pytest.mark.parametrize("verb", ["merge", "rebase"])
+def test_an_abort_loses_nothing(agent, hooked, verb):
+    conflict(agent, hooked)
+    agent.shell(f"git {verb} upstream")
+    assert GUARD not in agent.shell(f"git {verb} --abort")
+
+
+def test_markers_removed_and_both_sides_kept(agent, hooked):
+    conflict(agent, hooked)
+    agent.shell("git merge upstream")
+    agent.shell("sed -i '/^[<=>]\\{7\\}/d' f && git commit -qam merged")
+    assert "mine five\ntheir five\n" in hooked.read("f")
+    assert hooked.verify()[-1][0] == "verified"
+
+
+def test_git_diff_shows_a_conflict(agent, hooked):
+    conflict(agent, hooked)
+    agent.shell("git merge upstream")
+    assert "their five" in agent.shell("git diff")
+    assert GUARD not in agent.write("f", LINES.replace("line 5", "mine five\ntheir five"))
+
+
+def test_the_retry_keeps_both_sides(agent, hooked):
+    conflict(agent, hooked)
+    agent.shell("git merge upstream")
+    both = LINES.replace("line 5", "mine five\ntheir five")
+    agent.write("f", both)
+    assert GUARD not in agent.write("f", both)
+
+
+def test_an_agent_may_undo_its_own_bulk_edit(agent, hooked):
+    agent.shell("git ls-files | grep '^f' | xargs sed -i 's/line 5/five/'")
+    assert GUARD not in agent.shell("git checkout -- .")
+
+
+@pytest.mark.parametrize("mode", ["--soft", "--mixed"])
+def test_an_edit_after_a_reset_in_one_command_is_recorded(agent, hooked, mode):
+    agent.edit("f", "line 5", "mine five")
+    agent.shell("git commit -qam x")
+    agent.shell(f"git reset -q {mode} HEAD~1 && sed -i 's/line 9/nine/' f")
+    assert [(p["path"], p["source"]) for p in hooked.pending()] == [("f", "command")]
+    hooked.commit()
+    assert [
+        entry["start"] for entry in hooked.tool("verify", "--json").json["commits"][0]["uncovered"]
+    ] == [5, 5]
+
+
+def test_a_conflict_resolved_and_continued_in_one_command(agent, hooked):
+    conflict(agent, hooked)
+    agent.shell("git rebase upstream")
+    agent.read("f")
+    agent.shell("sed -i '/^[<=>]\\{7\\}/d; s/mine/my/' f && git add f && git rebase --continue")
+    assert hooked.verify() == DONE
+
+
+@pytest.mark.git_version
+def test_gemini_resolves_a_rebase(agent, hooked):
+    with Replayed("gemini", hooked) as gemini:
+        conflict(gemini, hooked)
+        gemini.shell("git rebase upstream")
+        gemini.read("f")
+        gemini.write("f", LINES.replace("line 5", "their five and mine five"))
+        gemini.shell("git add f && git rebase --continue")
+    assert hooked.verify() == DONE
+
+
+def test_a_file_that_is_no_longer_ignored_is_not_the_commands(agent, hooked):
+    hooked.write({"theirs.env": "written by a person\n"})
+    agent.shell("echo '*.log' >.gitignore")
+    assert [pending["path"] for pending in hooked.pending()] == [".gitignore"]
+
+
+def test_to_remove_a_symlink_is_not_to_remove_its_target(agent, hooked):
+    agent.shell("ln -s f link")
+    hooked.substitute("f", "line 5", THEIRS)
+    assert GUARD not in agent.shell("rm link")
+
+
+def test_rm_is_judged_in_its_own_folder(agent, hooked):
+    agent.write("d/f", "scratch\n")
+    hooked.substitute("f", "line 5", THEIRS)
+    assert GUARD not in agent.shell("cd d && rm f && cd ..")

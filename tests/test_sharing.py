@@ -1,0 +1,141 @@
+"""`sync`, and notes that travel with `git push` and `git fetch`."""
+
+import time
+
+import pytest
+from support import Repo, create, script
+
+pytestmark = pytest.mark.git_version
+
+NOTES = "refs/notes/apply-tagged"
+
+
+@pytest.fixture
+def remote(hooked):
+    return hooked.clone("remote.git", "--bare")
+
+
+def clone_of(remote, name):
+    clone = remote.clone(name)
+    clone.tool("install", "--sync")
+    return clone
+
+
+def record(repo, name):
+    return repo.apply(create(name), "-m", name)["commit"]
+
+
+def has_notes(repo):
+    return bool(repo.git("for-each-ref", NOTES))
+
+
+def test_notes_travel_and_unpushed_ones_survive(remote):
+    first, second = clone_of(remote, "first"), clone_of(remote, "second")
+    second.git("fetch", "-q", "--prune")
+    unpushed = record(second, "b")
+    pushed = record(first, "a")
+    assert first.run("git", "push", "-q").err == ""
+    assert remote.note(pushed)
+    second.git("fetch", "-q", "--prune")
+    assert second.note(pushed) and second.note(unpushed)
+    second.git("pull", "-q", "--rebase")
+    second.git("push", "-q")
+    assert remote.note("main") and remote.note(pushed)
+    assert clone_of(remote, "third").note("HEAD")
+
+
+@pytest.mark.parametrize("option", ["--dry-run", "-n", "-fn", "--dry"])
+def test_a_dry_run_pushes_nothing(remote, option):
+    clone = clone_of(remote, "clone")
+    record(clone, "a")
+    clone.git("-c", f"alias.try=push {option}", "try")
+    assert not has_notes(remote)
+
+
+def test_a_push_of_the_notes_themselves_works(remote):
+    clone = clone_of(remote, "clone")
+    record(clone, "a")
+    clone.git("push", "-q", "origin", "main", NOTES)
+    assert remote.note("main")
+
+
+def test_a_foreign_pre_push_hook_runs_once_with_its_input(remote):
+    clone = remote.clone("clone")
+    clone.write({".git/hooks/pre-push": script("wc -l >>.git/log")})
+    before = clone.git("config", "--local", "--list")
+    clone.tool("install", "--sync")
+    record(clone, "a")
+    for _ in range(2):
+        clone.git("push", "-q")
+    assert clone.read(".git/log").split() == ["1", "0"]
+    clone.tool("uninstall")
+    assert clone.git("config", "--local", "--list") == before
+
+
+def test_a_remote_that_refuses_notes_does_not_fail_the_push(remote):
+    remote.write({"hooks/update": script('case $1 in refs/notes/*) echo "no notes"; exit 1; esac')})
+    clone = clone_of(remote, "clone")
+    commit = record(clone, "a")
+    assert "git apply-tagged sync origin" in clone.run("git", "push", "-q").err
+    assert remote.git("rev-parse", "main") == commit
+
+
+def test_a_slow_remote_does_not_hold_up_the_push(remote):
+    waits = "case $1 in refs/notes/*) until [ -e go ]; do sleep 0.1; done; esac"
+    remote.write({"hooks/update": script(waits)})
+    clone = clone_of(remote, "clone")
+    commit = record(clone, "a")
+    try:
+        assert "still on their way" in clone.run("git", "push", "-q").err
+        assert remote.git("rev-parse", "main") == commit
+    finally:
+        remote.write({"go": ""})
+    for _ in range(600):
+        if has_notes(remote):
+            break
+        time.sleep(0.1)
+    assert remote.note(commit)
+
+
+@pytest.mark.parametrize("key", ["remote.pushDefault", "branch.main.pushRemote", "pushurl"])
+@pytest.mark.parametrize("by", ["sync", "push"])
+def test_notes_go_where_the_commits_go(remote, tmp_path, key, by):
+    fork = Repo.init(tmp_path / "fork.git", "--bare")
+    clone = clone_of(remote, "clone")
+    clone.git("remote", "add", "fork", fork.path)
+    clone.git(
+        "config", *(("remote.origin.pushurl", fork.path) if key == "pushurl" else (key, "fork"))
+    )
+    record(clone, "a")
+    clone.tool("sync") if by == "sync" else clone.git("push", "-q")
+    assert has_notes(fork) and not has_notes(remote)
+
+
+def test_a_removed_note_stays_removed(remote):
+    first, second = clone_of(remote, "first"), clone_of(remote, "second")
+    wrong = record(first, "a")
+    first.git("push", "-q")
+    second.git("pull", "-q")
+    kept = record(second, "b")
+    second.tool("sync")
+    first.git("notes", "--ref", NOTES, "remove", wrong)
+    record(second, "c")
+    for clone in first, second, first:
+        clone.tool("sync")
+    for repo in first, second, remote:
+        assert wrong not in repo.git("notes", "--ref", NOTES, "list")
+        assert kept in repo.git("notes", "--ref", NOTES, "list")
+
+
+def test_fetched_notes_count_where_no_hook_merges_them(remote):
+    first, second = clone_of(remote, "first"), clone_of(remote, "second")
+    record(first, "a")
+    first.git("push", "-q")
+    second.git("-c", "core.hooksPath=/dev/null", "pull", "-q")
+    assert second.verify() == [("verified", 100)]
+
+
+def test_install_works_without_the_remote(remote, tmp_path):
+    clone = remote.clone("clone")
+    clone.git("remote", "set-url", "origin", tmp_path / "gone")
+    assert "were not fetched" in clone.tool("install", "--sync").err
