@@ -39,7 +39,7 @@ def check_creation(path: str, existing: File, new: File) -> None:
 
 def check_binary(section: Section, file: File) -> None:
     """Raise if the file is the result that a binary section's `index` line names."""
-    if _is_named_as_result(section, file):
+    if file.is_named(section.new_id) and not file.is_named(section.old_id):
         hint = "nothing more is needed"
         raise RefusedError(
             Problem(CODE, "is the patch's result already", hint, section.old, base=file.id)
@@ -64,7 +64,7 @@ def applied_hunks(
     if file.is_named(base) or file.is_named(section.old_id):
         # The author read this very version, so a repetition is meant.
         return found
-    is_result = _is_named_as_result(section, file)
+    is_result = file.is_named(section.new_id)
     growth = _growth_above(section.hunks) if unplaced else []
     for number in unplaced:
         hunk = section.hunks[number - 1]
@@ -83,10 +83,6 @@ def applied_hunks(
         found.keys() >= set(unplaced) and all(_repeats_itself(text, p) for p in active)
     )
     return found | {p.number: p.start for p in active if wholly or _ends_file_twice(text, p)}
-
-
-def _is_named_as_result(section: Section, file: File) -> bool:
-    return file.is_named(section.new_id) and not file.is_named(section.old_id)
 
 
 def _changes_only_endings_again(text: Text, placement: Placement) -> bool:
@@ -129,12 +125,12 @@ def _result_above(text: Text, placement: Placement) -> int | None:
 def _repeats_itself(text: Text, placement: Placement) -> bool:
     """Whether a hunk that fits would add, at its open edge, the lines that stand there already."""
     hunk = placement.hunk
-    new = hunk.new
-    extra = len(new) - hunk.old_length
+    extra = hunk.new_length - hunk.old_length
     if extra <= 0:
         return False
     if _ends_file_twice(text, placement):
         return True
+    new = hunk.new
     open_below, open_above = hunk.signs[-1] == "+", hunk.signs[0] == "+" and bool(hunk.old_length)
     # A second blank line or closing brace is too ordinary to mean anything.
     return (

@@ -58,7 +58,6 @@ class _TextPatcher:
         self.index_line = IndexLine(section, file, find_version)
         self.reject = self.placer.rejections.reject
         self.rejected: list[HunkRejected] = []
-        self.was_read = file.is_named(section.base or "") or file.is_named(section.old_id)
 
     def apply(self) -> PatchedText:
         from gitpatch.engine.scratch import post_image
@@ -108,9 +107,11 @@ class _TextPatcher:
     def _check_form(self, number: int, hunk: Hunk) -> None:
         """Reject a hunk for the reasons that do not depend on where it goes."""
         section = self.section
-        span = None if hunk.form is Form.SEARCH else (hunk.start, hunk.start + hunk.old_length)
         if not hunk.operation:
             self._refuse_pasted(number, pasted_output(hunk, section.path))
+        if hunk.quotes and not self.policy.strict:
+            return
+        span = None if hunk.form is Form.SEARCH else (hunk.start, hunk.start + hunk.old_length)
         is_at_end = hunk.at_end and not hunk.quotes
         if (
             section.base is None
@@ -153,9 +154,9 @@ class _TextPatcher:
 
     def _check_proof(self, placement: Placement) -> None:
         hunk = placement.hunk
-        if not self.file.data or self.section.base or self.was_read:
-            return
         if (hunk.quotes and hunk.old_length) or hunk.form is Form.SEARCH:
+            return
+        if not self.file.data or self.section.base or self.file.is_named(self.section.old_id):
             return
         if hunk.anchors:
             if is_weak(self.text, placement):

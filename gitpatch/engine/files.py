@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from gitpatch.patch.model import EXECUTABLE, REGULAR
 
 GITLINK_PREFIX = b"Subproject commit "
+_HASHES = {"sha1": hashlib.sha1, "sha256": hashlib.sha256}
 
 
 FindVersion = Callable[[str], bytes | None]
@@ -78,7 +79,7 @@ class Source(Protocol):
 
 def blob_id(data: bytes, algorithm: str) -> str:
     """Return the id that git gives this content."""
-    digest = hashlib.new(algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
+    digest = _HASHES[algorithm](b"blob %d\0" % len(data), usedforsecurity=False)
     digest.update(data)
     return digest.hexdigest()
 

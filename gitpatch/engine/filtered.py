@@ -20,9 +20,8 @@ def take_filtered_step(
     section: Section, old: File | None, source: Source, find_version: FindVersion, policy: Policy
 ) -> Step:
     """Do what `take_step` does, through the filters of the section's paths if they have any."""
-    reader, writer = (
-        source.filter_of(path) if path else None for path in (section.old, section.new)
-    )
+    reader = source.filter_of(section.old) if section.old else None
+    writer = source.filter_of(section.new) if section.new else None
     modes = (old.mode if old else REGULAR, section.new_mode or REGULAR)
     if not (reader or writer) or not all(map(is_regular, modes)):
         return take_step(section, old, source, find_version, policy)

@@ -39,8 +39,8 @@ class IndexLine:
 
     def check_not_cut(self) -> None:
         """Raise if git wrote this section, and the input ends before git's text did."""
-        end, lines = self._section.open_end, self._old_lines
-        if end is None or lines is None or not self._is_from_git():
+        end = self._section.open_end
+        if end is None or (lines := self._old_lines) is None or not self._is_from_git():
             return
         hunk = self._section.hunks[-1]
         below = lines[hunk.start + hunk.old_length :]

@@ -97,6 +97,7 @@ class Planner:
             if not self._failed & {section.old, section.new}:
                 try:
                     self._add_section(self._expander.expand(section))
+                    continue
                 except RefusedError as error:
                     self._problems += error.problems
                     self._failed.add(section.path)

@@ -55,7 +55,7 @@ def hunk_splices(lines: list[bytes], placement: Placement) -> list[Splice]:
             splices += _changed_runs(lines, splice)
         elif splice.new != lines[splice.start : splice.end]:
             splices.append(splice)
-    if splices:
+    if splices and placement.hunk.anchors:
         starts = [splice.start for splice in splices]
         for anchor in placement.hunk.anchors:
             index = anchor.line - 1 + placement.shift
@@ -73,8 +73,9 @@ def finish(lines: list[bytes], splices: list[Splice], adapted: list[Hunk]) -> li
     """
     splices = _joined(splices)
     if splices and splices[-1].end == len(lines):
-        splices[-1] = _mend_end(lines, splices[-1], _ends_in_newline(lines, adapted))
-    return [splice for splice in _joined(splices) if splice.new != lines[splice.start : splice.end]]
+        last = _mend_end(lines, splices[-1], _ends_in_newline(lines, adapted))
+        splices[-2:] = _joined([*splices[-2:-1], last])
+    return [splice for splice in splices if splice.new != lines[splice.start : splice.end]]
 
 
 def keep_bom_first(lines: list[bytes], splices: list[Splice]) -> list[Splice]:
@@ -176,7 +177,7 @@ def _joined(splices: list[Splice]) -> list[Splice]:
             new += splice.new
             joined[-1] = Splice(start, splice.end, new, cited + splice.cited)
         else:
-            joined.append(splice._replace(new=list(splice.new)))
+            joined.append(Splice(splice.start, splice.end, list(splice.new), splice.cited))
     return joined
 
 

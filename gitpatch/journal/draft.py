@@ -40,6 +40,7 @@ class Draft:
         self._pack = Pack(f"{SAVED}/{self._id}.versions")
         self._reverts: dict[str, Revert] = {}
         self._kept: set[str] = set()
+        self._earlier: dict[str, File | None] = {}
         self._readers = self._workspace.sharing.granted & 0o044
         self._latest: dict[tuple[str, bool], str] = {}
         # Another user may be unable to read what an earlier entry holds.
@@ -50,8 +51,10 @@ class Draft:
         self, edit: FileEdit, before: File | None, after: File | None, known: Spliced | None = None
     ) -> None:
         """Add a file's change. Its versions and HEAD are filled in here."""
-        old, new = (file and TreeEntry(file.mode, file.id) for file in (before, after))
+        old = before and TreeEntry(before.mode, before.id)
+        new = after and TreeEntry(after.mode, after.id)
         self._edits.append(edit._replace(before=old, after=new, head=self._head))
+        self._earlier[edit.path] = before
         if before:
             self._keep_earlier(edit.old_path or edit.path, before.id, before.data, on_disk=False)
         if after and after.id not in self._kept:
@@ -60,14 +63,18 @@ class Draft:
 
     def add_worktree_revert(self, path: str, old: DiskFile | None, new: DiskFile | None) -> None:
         """Let `undo` take back a write to the disk. Call it after `add_edit`."""
-        algorithm = self._workspace.algorithm
-        before = old and (blob_id(old.data, algorithm), old.data)
-        if before:
-            self._keep_earlier(path, *before, on_disk=True)
+        version = None
+        if old:
+            stored = self._earlier.get(path)
+            if stored and stored.data is old.data:
+                version = stored.id
+            else:
+                version = blob_id(old.data, self._workspace.algorithm)
+            self._keep_earlier(path, version, old.data, on_disk=True)
         self._reverts[path] = Revert(
             path,
             worktree=(old and old.fingerprint, new and new.fingerprint),
-            version=before and before[0],
+            version=version,
             modes=(old.mode if old else 0, new.mode if new else 0),
             owner=old and old.owner,
         )

@@ -85,17 +85,16 @@ def uncounted_end(cursor: Cursor, only_adds: bool) -> int:
 
 def read_body(cursor: Cursor, end: int, saved_with_crlf: bool) -> tuple[str, tuple[bytes, ...]]:
     """Consume the lines up to `end`, and return their signs and texts."""
-    signs: list[str] = []
+    signs = bytearray()
     texts: list[bytes] = []
     unterminated: list[tuple[int, int]] = []
-    for at in range(cursor.at, end):
-        line = cursor.lines[at]
+    for at, line in enumerate(cursor.lines[cursor.at : end], cursor.at):
         if saved_with_crlf and line.endswith(b"\r\n"):
             line = line[:-2] + b"\n"
         if line in EMPTY_LINES:
             line = b" " + line
-        if line[0] != ord("\\"):
-            signs.append(chr(line[0]))
+        if (sign := line[:1]) != b"\\":
+            signs += sign
             texts.append(line[1:])
         elif line.startswith(b"\\ ") and texts and texts[-1].endswith(b"\n"):
             texts[-1] = texts[-1][:-1]
@@ -107,15 +106,15 @@ def read_body(cursor: Cursor, end: int, saved_with_crlf: bool) -> tuple[str, tup
                 at,
             )
     for index, at in unterminated:
-        later = set(signs[index + 1 :])
-        if later - ({"-"} if signs[index] == "+" else {"+"}) or not texts[index]:
+        other_side = b"-" if signs.startswith(b"+", index) else b"+"
+        if signs[index + 1 :].strip(other_side) or not texts[index]:
             raise cursor.error(
                 "'\\ No newline' stands where the file cannot end",
                 "put it after the last line of the file, or leave it out",
                 at,
             )
     cursor.at = end
-    return "".join(signs), tuple(texts)
+    return signs.decode(), tuple(texts)
 
 
 def starts_section(cursor: Cursor, at: int) -> bool:

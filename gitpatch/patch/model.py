@@ -67,6 +67,9 @@ class Form(Enum):
     APPEND = auto()
 
 
+_QUOTING = (Form.NUMBERED, Form.SEARCH)
+
+
 class Transfer(NamedTuple):
     """`move` or `copy`."""
 
@@ -133,11 +136,13 @@ class Hunk(NamedTuple):
     @property
     def quotes(self) -> bool:
         """Whether the hunk spells out its old lines rather than naming them by anchor."""
-        return self.form is Form.NUMBERED or self.form is Form.SEARCH
+        return self.form in _QUOTING
 
     @property
     def old_length(self) -> int:
-        return len(self.signs) - self.signs.count("+") if self.quotes else self.end - self.start
+        if self.form in _QUOTING:
+            return len(self.signs) - self.signs.count("+")
+        return self.end - self.start
 
     @property
     def new_length(self) -> int:

@@ -59,9 +59,10 @@ def read_label(text: bytes) -> Label:
     name, date = _split_date(text)
     if name == b"/dev/null":
         return Label(None, base)
-    absent = _is_epoch(date) or date.strip() in _SVN_ABSENT
+    date = date.strip()
+    absent = bool(date) and (_is_epoch(date) or date in _SVN_ABSENT)
     literal = _QUOTED.match(text) is not None or (b"\t" in text and b"\\" not in name)
-    return Label(os.fsdecode(name), base, bool(date.strip()), absent, literal)
+    return Label(os.fsdecode(name), base, bool(date), absent, literal)
 
 
 def check_new_name(name: str) -> None:
@@ -137,9 +138,9 @@ def _unescape(text: bytes) -> bytes:
 
 
 def _is_epoch(date: bytes) -> bool:
-    found = _NEAR_EPOCH.fullmatch(date.strip())
+    found = _NEAR_EPOCH.fullmatch(date)
     if found is None:
-        return date.strip() == b"Thu Jan  1 00:00:00 1970"
+        return date == b"Thu Jan  1 00:00:00 1970"
     day, hours, minutes, sign, zone_hours, zone_minutes = found.groups(b"0")
     local = int(hours) * 60 + int(minutes) - (24 * 60 if day == b"1969-12-31" else 0)
     zone = int(zone_hours) * 60 + int(zone_minutes)

@@ -153,7 +153,8 @@ class _Reader:
         except ValueError as error:
             raise cursor.error(str(error), _HUNK_FORMS, header_at) from None
         if header.counts and self.hunks and not self.recount:
-            self.section = section._replace(open_end=self._open_end(header.counts))
+            if open_end := self._open_end(header.counts):
+                self.section = section._replace(open_end=open_end)
         self.needs_hunks = False
         self.prose.enter_patch()
 

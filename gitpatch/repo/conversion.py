@@ -41,6 +41,7 @@ class Converter:
         self._attributes: dict[str, dict[str, str]] = {}
         autocrlf = repository.config.get("core.autocrlf") or "false"
         self._autocrlf = as_boolean(autocrlf) is not False
+        self._has_filters = repository.config.has_key_starting("filter.")
 
     def expect(self, paths: Iterable[str]) -> None:
         """Name the paths to come, so that one git process can answer for all of them."""
@@ -73,10 +74,10 @@ class Converter:
 
     def filter_of(self, path: str) -> ExternalFilter | None:
         """Return the program that `.gitattributes` and the config put between the two forms."""
-        config = self._repository.config
-        if not config.has_key_starting("filter."):
+        driver = self.attribute(path, "filter") if self._has_filters else "unspecified"
+        if driver in _UNSET:
             return None
-        driver = self.attribute(path, "filter")
+        config = self._repository.config
         if any(config.get(f"filter.{driver}.{job}") for job in ("clean", "smudge", "process")):
             return ExternalFilter(partial(self._clean, path), partial(self._smudge, path))
         return None

@@ -42,6 +42,8 @@ class Spelling:
 
     def of_diff(self, diff: Diff) -> Diff:
         """Return the diff with one spelling for each file. A rename may change the spelling."""
+        if not self._ignores_case and not self._composes:
+            return diff
         removals = (Action.DELETE, Action.RENAME)
         leaving = {s.old: self.of(s.old) for s in diff if s.old and s.action in removals}
         self._vacated.update(map(self._fold, leaving))

@@ -72,7 +72,8 @@ def journal_entry(
     steps = {c.path: c.lineage.steps[-1] for c in plan.changes if c.lineage}
     for edit, before, after in _edits(plan):
         known = _known_splices(steps.get(edit.path), before, after)
-        draft.add_edit(edit._replace(is_unproved=edit.path in unproved), before, after, known)
+        marked = edit._replace(is_unproved=True) if edit.path in unproved else edit
+        draft.add_edit(marked, before, after, known)
     for write in writes.writes:
         draft.add_worktree_revert(*write)
     for path, staged in writes.index_changes.items():
