@@ -23,4 +23,4 @@ def clipped(text: str, limit: int = _MAX_LINE) -> str:
     """Cut a long line, and say how much is left out."""
     if len(text) <= limit:
         return text
-    return f"{text[:limit]}... [{len(text) - limit} more characters]"
+    return min(text, f"{text[:limit]}... [{len(text) - limit} more characters]", key=len)

@@ -272,3 +272,31 @@ def test_an_anchor_may_come_with_its_text(repo, patch):
 def test_the_text_after_an_anchor_hides_no_second_anchor(repo):
     edit = {"op": "delete", "pos": f"{THREE}|three {ref('five', 5)}|five"}
     assert outcome(repo, FIVE, json.dumps({"path": "f", "edits": [edit]})) == "parse"
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "@@ -3 +3,3 @@\n-three\n+3\nThis line lost its sign.\nAnd this.\n",
+        f"@@ replace {THREE} @@\n+3\n\ndef f():\n    return 1\n",
+        f"@@ append {THREE} @@\n+3\n\nlimit = 4\n",
+        '@@ -3 +3 @@\n-three\n+3\n\n{\n  "path": "n",\n  "content": "x"\n}\n',
+        "@@ -3 +3 @@\n-three\n+3\n\nAlso:\n  f\n  <<<<<<< SEARCH\n  two\n  =======\n",
+    ],
+)
+def test_a_change_below_an_empty_line_is_no_prose(repo, rest):
+    assert outcome(repo, FIVE, HEADER + rest) == "parse"
+
+
+@pytest.mark.parametrize("remark", ["done", "Now call f()", "this sets the number (see above)"])
+def test_a_remark_below_an_empty_line_is_prose(repo, remark):
+    assert outcome(repo, FIVE, f"{HEADER}@@ replace {THREE} @@\n+3\n\n{remark}\n") == FIVE_WITH_3
+
+
+@pytest.mark.parametrize(("heading", "line"), [("def run():", None), ("    def run():", 2)])
+def test_a_heading_passes_over_no_nearer_twin(repo, heading, line):
+    lines = ["class A:", "    def run():", "        x", "def run():", "        x", ""]
+    chunk = f"@@ class A:\n@@ {heading}\n-        x\n+y\n"
+    patch = f"*** Begin Patch\n*** Update File: f\n{chunk}*** End Patch\n"
+    wanted = "\n".join([*lines[:line], "y", *lines[line + 1 :]]) if line else "ambiguous"
+    assert outcome(repo, "\n".join(lines), patch) == wanted

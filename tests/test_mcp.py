@@ -188,3 +188,30 @@ def test_an_anchor_that_was_shown_for_two_lines_needs_its_base(repo):
         call("read_anchored", path="f")
         call("apply_edits", path="f", edits=edits)
     assert repo.read("f") == "def z():\n    return\ndef a():\n    pass\n"
+
+
+def test_an_anchor_that_our_own_insertion_took_over_needs_its_base(repo):
+    repo.commit_files({"f": "@property\ndef a(): ...\n"})
+    anchor, base = repo.anchor("f", 1), repo.base("f")
+    insertion = {"op": "prepend", "pos": anchor, "lines": ["@property", "def b(): ..."]}
+    edits = [{"op": "replace", "pos": anchor, "lines": ["@cache"]}]
+    with server(repo, "--follow") as call:
+        call("read_anchored", path="f")
+        call("apply_edits", path="f", edits=[insertion])
+        assert "Failed: ambiguous" in call("apply_edits", fails=True, path="f", edits=edits)
+        call("apply_edits", path="f", base=base, edits=edits)
+    assert repo.read("f") == "@property\ndef b(): ...\n@cache\ndef a(): ...\n"
+
+
+def test_only_a_whole_reading_lets_a_file_be_written_whole(repo):
+    repo.commit_files({"f": FIVE})
+    with server(repo) as call:
+        call("read_anchored", path="f", end_line=2)
+        assert "only in part" in call("write_file", fails=True, path="f", content="1\n2\n")
+        call("read_anchored", path="f", start_line=3)
+        emptied = call("apply_edits", fails=True, path="f", old_string="", new_string="x\n")
+        assert "Failed: exists" in emptied
+        call("write_file", path="f", content="1\n2\n")
+        repo.write({"f": "1\n2\ntheirs\n"})
+        call("read_anchored", path="f", end_line=1)
+        assert "stale-base" in call("write_file", fails=True, path="f", content="one\n2\n")

@@ -4,10 +4,11 @@ import json
 import random
 
 import pytest
-from support import FIVE, needs_program, outcome
+from support import FIVE, create, needs_program, outcome
 
 import gitpatch
 
+UNSIGNED = "  indented\n@@x = 1\n---\ncommit abcdef1\n"
 BOM = "\ufeff"
 
 
@@ -233,6 +234,7 @@ def test_operations_work_on_a_filtered_files_content(repo):
         (BOM + "a\r\nb\nc\r\n", "new\na\nb\nC\n", BOM + "new\r\na\r\nb\nC\r\n"),
         ("a\nb\n", "a\r\nb\n", "a\r\nb\n"),
         (FIVE, "1#MWZ|one\n", "pasted-anchor"),
+        ("caf\udce9\na\n", "caf\\xe9\nb\n", "pasted-anchor"),
     ],
 )
 def test_a_whole_file_write(repo, before, content, after):
@@ -258,7 +260,16 @@ def test_a_write_does_not_turn_a_symlink_into_text(repo):
         ("a.a.a\n", replace("a.a", "y"), "ambiguous"),
         ("a\nb\n", replace("a\n", "c "), "c b\n"),
         ("a\n", replace("a\n", ""), ""),
-        ("a\n", replace("", "x"), "base-required"),
+        ("a\n", replace("", "x"), "exists"),
+        ("", replace("", "x"), "x"),
+        ("a\n", replace("a", "b", edits=[]), "b\n"),
+        ("a\0\n\0", replace("a", "b"), "context-mismatch"),
+        ("a\n", replace("a", "b") + ', {\n  "path": "n",\n  "content": "x"\n}\n', "parse"),
+        ("a\nb\na", block("a\n", "c\n"), "ambiguous"),
+        (BOM + "a\nb\na\n", block("a\n", "c\n"), "ambiguous"),
+        ("a\r\nb\r\na", block("a\n", "c\n"), "ambiguous"),
+        ("a\nb\n", block("a\n", "c\n") + block("b\n", "d\n").lower(), "parse"),
+        ("a\n", "Subject: x\n\n" + block("a\n", UNSIGNED), UNSIGNED),
         ("1#MWZ|a b\n", replace("b", "c"), "1#MWZ|a c\n"),
         ("a\n", f"[{replace('a', 'b')}, {replace('b', 'c')}]", "c\n"),
         ("a\n", replace("a", "b", replace_all="yes"), "parse"),
@@ -423,3 +434,96 @@ def test_a_string_replace_names_the_matches_that_it_leaves(repo):
     repo.write({"f": "foo foos \u4f60\u597dfoo\n"})
     (warning,) = repo.apply(replace("foo", "x", replace_all=True))["warnings"]
     assert "1 of its matches" in warning["message"] and repo.read("f") == "x foos \u4f60\u597dx\n"
+
+
+@pytest.mark.parametrize("fence", ["python:g.py", 'python title="g.py"', "g.py"])
+def test_a_block_may_name_its_file_on_the_fence(repo, fence):
+    repo.write({"f": "a\nb\n", "g.py": "b\n"})
+    second = block("b\n", "B\n", f"```{fence}\n") + "```\n"
+    repo.apply(block("a\n", "A\n", "f\n```python\n") + "```\n\n" + second)
+    assert (repo.read("f"), repo.read("g.py")) == ("A\nb\n", "B\n")
+
+
+@pytest.mark.parametrize("line", ["Code:", "---", "python", "```python:other.py"])
+def test_a_block_creates_no_file_of_a_doubtful_name(repo, line):
+    assert repo.codes(block("", "x\n", f"new.py\n{line}\n"), status=2) == ["parse"]
+
+
+def test_a_symlink_is_not_edited_as_text(repo):
+    repo.commit_files({"target": "a\n", "f": {"link": "target"}})
+    shown, line = repo.tool("show", "f").out.splitlines()
+    anchor = line.partition("|")[0]
+    envelope = "*** Begin Patch\n*** Update File: f\n@@\n+b\n*** End of File\n*** End Patch\n"
+    for patch in f"{shown}\n@@ append {anchor} @@\n+b\n", envelope, block("target\n", "b\n"):
+        (error,) = repo.refuse(patch)
+        assert "is a symlink to 'target'" in error["message"]
+    repo.apply(f"{shown}\n@@ replace {anchor} @@\n+other\n")
+    assert repo.files()["f"] == "other"
+
+
+def test_a_block_comment_does_not_set_the_indentation(repo):
+    repo.write({"f": "/*\n * a\n * b\n */\nif {\n\tx\n}\ny\n"})
+    repo.apply(f"{header(repo)}@@ indent {span(repo, 8, 8)} +1 @@\n")
+    assert repo.read("f").endswith("}\n\ty\n")
+
+
+def test_in_a_subfolder_a_new_file_starts_where_the_based_ones_do(repo):
+    repo.commit_files({"src/f": "a\nb\n"})
+    edit = repo.edit("src/f", 1, "A", base=True)
+    (repo / "src").apply(edit + create("src/new") + create("near"))
+    assert set(repo.files()) == {"src", "src/f", "src/new", "src/near"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_old_anchors_follow_our_own_edits_among_twins(repo, seed):
+    chance = random.Random(seed)
+    for _ in range(8):
+        # Each line of the first reading keeps its number as its identity.
+        lines = [(chance.choice("ab"), number) for number in range(1, 9)]
+        lines.append((f"end {chance.random()}", 9))
+        repo.commit_files({"f": "".join(f"{text}\n" for text, _ in lines)})
+        anchors, first = [repo.anchor("f", n) for n in range(1, 9)], header(repo)
+        for number in chance.sample(range(1, 9), 5):
+            at = [identity for _, identity in lines].index(number)
+            new = [(chance.choice("ab"), None), (f"new {number}", None)]
+            operation, start, end, new = chance.choice(
+                [
+                    ("prepend", at, at, new),
+                    ("append", at + 1, at + 1, new[::-1]),
+                    ("replace", at, at + 1, new[1:]),
+                    ("delete", at, at + 1, []),
+                ]
+            )
+            body = "".join(f"+{text}\n" for text, _ in new)
+            hunk = f"@@ {operation} {anchors[number - 1]} @@\n{body}"
+            gitpatch.apply(first + hunk, repo.path, follow=True)
+            lines[start:end] = new
+            assert repo.read("f").splitlines() == [text for text, _ in lines]
+
+
+def test_a_line_that_our_edit_only_retyped_is_followed(two):
+    later = two.edit("f", 3, "3", base=True)
+    two.apply(f"{header(two)}@@ replace {span(two, 2, 4)} @@\n+2\n+more\n+three\n+4\n")
+    two.apply(later, "--follow")
+    assert two.read("f") == "one\n2\nmore\n3\n4\nfive\n"
+
+
+def test_an_edit_from_before_the_reading_is_not_followed_again(two):
+    two.patch_line(2, "mine", op="append")
+    two.substitute("f", "five", "5")
+    two.tool("show", "f")
+    later = two.edit("f", 3, "changed", base=True)
+    two.substitute("f", "one", "zero\none")
+    two.apply(later, "--follow")
+    assert two.read("f") == "zero\none\ntwo\nchanged\nthree\nfour\n5\n"
+
+
+def test_lines_indented_by_hand_beside_our_own_edit_lend_no_twin(two):
+    two.write({"f": NESTED})
+    two.tool("show", "f")
+    later = two.edit("f", 6, "x", base=True)
+    two.patch_line(1, "# top", op="prepend")
+    lines = two.read("f").splitlines(keepends=True)
+    indented = ["    with lock:\n", *(f"    {line}" for line in lines[2:7])]
+    two.write({"f": "".join([*lines[:2], *indented, *lines[7:]])})
+    assert two.codes(later, "--follow") == ["stale-anchor"]

@@ -26,14 +26,26 @@ def read_page(workspace: Workspace, given: dict[str, Any], options: Options) -> 
         raise failure("usage", "end_line is before start_line", "swap them")
     span = (first, min(last or first + _PAGE_LINES, first + _PAGE_LINES - 1))
     (file,) = show(workspace, [given["path"]], Query([span], files_only=True)).files
-    options.shown[file.path] = file.base
     # A line that fills more than a page is cut, unless it is all that was asked for.
     lines = _lines(file, None if first == last else PAGE_BYTES // 4)
     lines = lines[: max(count_fitting(lines, _ROOM), 2)]
     following = first + len(lines) - 1
+    _note_reading(options, file, range(first, following))
     if following <= min(last or file.total, file.total):
         lines.append(f"[{file.total} lines in all; continue with start_line={following}]")
     return lines
+
+
+def _note_reading(options: Options, file: Shown, page: range) -> None:
+    """Keep the version that a whole-file write builds on. Only reading all of it replaces that."""
+    versions = options.readings.versions(file.path) if options.readings else []
+    earlier = (lines for base, lines in versions if file.base.startswith(base))
+    if len(set(page).union(*earlier)) >= file.total:
+        options.shown[file.path] = file.base
+        options.partly_shown.discard(file.path)
+    elif file.path not in options.shown:
+        options.shown[file.path] = file.base
+        options.partly_shown.add(file.path)
 
 
 def search_page(workspace: Workspace, given: dict[str, Any], options: Options) -> list[str]:
@@ -70,6 +82,6 @@ def search_page(workspace: Workspace, given: dict[str, Any], options: Options) -
 
 def _lines(file: Shown, longest: int | None) -> list[str]:
     return [
-        f"{clipped(line, longest)} [{_HOW_TO_READ_ON}]" if longest and len(line) > longest else line
+        min(line, f"{clipped(line, longest)} [{_HOW_TO_READ_ON}]", key=len) if longest else line
         for line in shown_text(file, plain)
     ]

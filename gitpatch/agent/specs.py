@@ -59,7 +59,7 @@ takes unified diffs, SEARCH/REPLACE blocks and *** Begin Patch. A refusal shows 
 )
 
 _STRING_REPLACE = {
-    "old_string": _field("string", "In place of anchors: whole words that occur once."),
+    "old_string": _field("string", "In place of anchors: exact text that occurs once."),
     "new_string": _field("string", "Its replacement."),
     "replace_all": _field("boolean", "Replace each match."),
 }
@@ -79,7 +79,7 @@ _EDITS = _field(
         by=_field("integer", "indent: characters to add, or negative."),
         before=_field("string", "move, copy: an anchor."),
         after=_field("string", "move, copy: an anchor, or $."),
-        to=_field("string", "move, copy: another file."),
+        to=_field("string", "move, copy: another file, also one that the call creates."),
         **_STRING_REPLACE,
     ),
 )

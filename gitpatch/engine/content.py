@@ -144,11 +144,12 @@ class _TextPatcher:
         return changes
 
     def _check_escapes(self, placement: Placement) -> None:
-        """Reject an anchor operation that writes back a byte as we spelled it out."""
-        if not placement.hunk.quotes and not placement.hunk.operation:
+        """Reject a hunk that its author did not quote, and that writes back our escapes."""
+        hunk = placement.hunk
+        if self.section.content is not None or not (hunk.quotes or hunk.operation):
             replaced = self.text.lines[placement.start : placement.end]
             try:
-                self._refuse_pasted(placement.number, pasted_escape(replaced, placement.hunk.texts))
+                self._refuse_pasted(placement.number, pasted_escape(replaced, hunk.new))
             except HunkRejected as rejection:
                 self.rejected.append(rejection)
 

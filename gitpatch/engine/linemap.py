@@ -1,5 +1,6 @@
 """Diff two versions of a file, and follow lines from one to the other."""
 
+import sys
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -40,6 +41,33 @@ def diff_blocks(old: bytes, new: bytes) -> list[Block]:
             Block(old_start, old_start + hunk.old_lines, new_start, new_start + hunk.new_lines)
         )
     return blocks
+
+
+def composed(changes: Sequence[list[Block]]) -> list[Block]:
+    """Return the net effect of changes in a row. It keeps the lines that all of them keep."""
+    if len(changes) == 1:
+        return changes[0]
+    half = len(changes) // 2
+    first, second = _kept_runs(composed(changes[:half])), _kept_runs(composed(changes[half:]))
+    blocks = []
+    left = right = old_end = new_end = 0
+    while left < len(first) and right < len(second):
+        (old, made, length), (taken, new, other_length) = first[left], second[right]
+        start, end = max(made, taken), min(made + length, taken + other_length)
+        if start < end:
+            old, new = old + start - made, new + start - taken
+            if (old, new) != (old_end, new_end):
+                blocks.append(Block(old_end, old, new_end, new))
+            old_end, new_end = old + end - start, new + end - start
+        left, right = (left + 1, right) if end == made + length else (left, right + 1)
+    return blocks
+
+
+def _kept_runs(blocks: list[Block]) -> list[tuple[int, int, int]]:
+    """Return each kept run's old start, new start and length. The last one is endless."""
+    starts = [(0, 0), *((block.old_end, block.new_end) for block in blocks)]
+    ends = [*(block.old_start for block in blocks), sys.maxsize]
+    return [(at, new, end - at) for (at, new), end in zip(starts, ends, strict=True) if end > at]
 
 
 def line_by_line(blocks: list[Block]) -> Iterator[Block]:

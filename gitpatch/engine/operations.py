@@ -6,6 +6,7 @@ left for them to refuse.
 """
 
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Mapping
 
 from gitpatch.anchors import split_lines, without_ending
@@ -95,8 +96,7 @@ class Operations:
         return self._substituted(number, operation, span, lines)
 
     def _indented(self, number: int, by: int, span: range, lines: list[bytes]) -> list[bytes]:
-        starts = (line[:1] for line in (*lines, *self._text.lines) if line.strip())
-        margin = next((start for start in starts if start in b" \t"), b" ") * abs(by)
+        margin = (_indentation_of(lines) or _indentation_of(self._text.lines) or b" ") * abs(by)
         if by > 0:
             return [margin + line if line.strip() else line for line in lines]
         for at, line in zip(span, lines, strict=True):
@@ -130,6 +130,13 @@ class Operations:
         if not self._policy.literal and (pasted := pasted_replacement(change, self._section.path)):
             raise self._placer.rejections.pasted(number, pasted)
         return split_lines(text.replace(change.old, change.new) + b"\n")
+
+
+def _indentation_of(lines: list[bytes]) -> bytes | None:
+    """Return what most of the indented lines start with. A block comment's ` *` does not count."""
+    indented = (line for line in lines if line.strip() and not line.startswith(b" *"))
+    counts = Counter(line[:1] for line in indented if line[:1] in b" \t")
+    return max(counts, key=counts.__getitem__, default=None)
 
 
 def _with_lines(hunk: Hunk, lines: list[bytes], keeps_endings: bool = False) -> Hunk:

@@ -42,7 +42,7 @@ def _pasted_in(text: bytes, path: str) -> str | None:
     return to_text(found[0]) if found else None
 
 
-def pasted_escape(replaced: list[bytes], added: tuple[bytes, ...]) -> str | None:
+def pasted_escape(replaced: list[bytes], added: list[bytes]) -> str | None:
     r"""Return an escape such as `\xe9` that is only how we showed a byte of the replaced lines."""
     new = to_text(b"".join(added))
     if "\\" not in new:

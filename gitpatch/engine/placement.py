@@ -95,7 +95,7 @@ class Placer:
             return None
         recall = self._policy.known_changes
         known = recall(section.old or "", name) if recall else ()
-        return _EarlierVersion(Text(data), Trace(data, self._file.data, known))
+        return _EarlierVersion(Text(data), Trace(data, self._file, known, self._find_version))
 
     @cached_property
     def _search(self) -> Search:

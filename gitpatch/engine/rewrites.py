@@ -11,7 +11,7 @@ from itertools import accumulate
 
 from gitpatch.anchors import split_lines, to_bytes, to_text
 from gitpatch.engine import already_applied
-from gitpatch.engine.files import File, FindVersion
+from gitpatch.engine.files import File, FindVersion, is_binary
 from gitpatch.engine.linemap import diff_blocks
 from gitpatch.engine.pasted import pasted_replacement
 from gitpatch.engine.rejections import HunkRejected, Rejections
@@ -37,17 +37,9 @@ def whole_file(section: Section, file: File | None, policy: Policy) -> Section:
         )
     if file is None:
         return section
-    base = section.base or (None if policy.strict else policy.shown.get(path))
-    if base is None or not file.is_named(base):
+    if problem := _unread_problem(section, file, policy):
         already_applied.check_creation(path, file, file._replace(data=content, content=None))
-        code, message = "base-required", "exists, and the write names no base"
-        if base:
-            code, message = (
-                "stale-base",
-                "has changed since it was read, and the write would lose that",
-            )
-        hint = "read it with `git apply-tagged show`, and write it again with the base shown"
-        raise RefusedError(Problem(code, message, hint, path, base=file.id))
+        raise RefusedError(problem)
     old = split_lines(file.data)
     # Content that has a CRLF says how its lines end.
     new = (
@@ -55,7 +47,29 @@ def whole_file(section: Section, file: File | None, policy: Policy) -> Section:
         if b"\r\n" in content
         else _with_file_endings(old, range(len(old)), content)
     )
-    return section._replace(hunks=tuple(_hunks(old, range(len(old)), new)), base=base)
+    return section._replace(hunks=tuple(_hunks(old, range(len(old)), new)), base=file.id)
+
+
+def _unread_problem(section: Section, file: File, policy: Policy) -> Problem | None:
+    """Return why a whole file may not be written, unless its author has read this version."""
+    path = section.path
+    base = section.base or (None if policy.strict else policy.shown.get(path))
+    hint = "read it with `git apply-tagged show`, and write it again with the base shown"
+    if section.substitution and file.data:
+        code, message = "exists", "is not empty, and an empty old_string only fills a new file"
+        hint = "quote the text that the new one replaces, or stands beside"
+    elif section.substitution and not policy.strict:
+        return None
+    elif base is None:
+        code, message = "base-required", "exists, and the write names no base"
+    elif not file.is_named(base):
+        code, message = "stale-base", "has changed since it was read, and the write would lose that"
+    elif section.base is None and path in policy.partly_shown:
+        code, message = "base-required", "was read only in part, and the write would lose the rest"
+        hint = "read the rest, or edit the lines that you have read"
+    else:
+        return None
+    return Problem(code, message, hint, path, base=file.id)
 
 
 def string_replace(
@@ -69,6 +83,10 @@ def string_replace(
         hint = "read it with `git apply-tagged show`, and name the base shown"
         message = f"has changed since version {section.base}"
         raise RefusedError(Problem("stale-base", message, hint, section.path, base=file.id))
+    if is_binary(data):
+        message = "is binary or UTF-16, so text cannot be replaced in it"
+        hint = "write the change with `git diff --binary`, or set working-tree-encoding for it"
+        raise RefusedError(Problem("context-mismatch", message, hint, section.path, base=file.id))
     replacer = _Replacer(section, section.substitution, split_lines(data))
     try:
         hunks = replacer.hunks(Rejections(section, file, Text(file.data)), policy)

@@ -59,6 +59,8 @@ class Search:
                 return []
             if len(found) > 1 and not located:
                 self._check_one_heading(number, found)
+            if located:
+                self._check_nearest_heading(number, hunk, heading, range(min_start, found[0]))
             min_start, located = found[0] + 1, True
         if hunk.at_end:
             start = len(text) - len(old)
@@ -102,6 +104,22 @@ class Search:
                 "put a line that occurs once after '@@'",
                 candidates=found,
             )
+
+    def _check_nearest_heading(
+        self, number: int, hunk: Hunk, heading: bytes, passed: range
+    ) -> None:
+        """Reject a chunk that also fits below a nearer `@@` line, with another indentation."""
+        nearer = tail(self._headings[heading][1], passed.start)[:1]
+        if nearer and nearer[0] in passed:
+            places = self._text.find_all(hunk.old, nearer[0] + 1)[:1] if hunk.old else nearer
+            if places and places[0] in passed:
+                raise self._rejections.reject(
+                    "ambiguous",
+                    number,
+                    "has an '@@' line that also occurs further up, with another indentation",
+                    "give the '@@' line its indentation, or quote a line that tells the two apart",
+                    candidates=(nearer[0], passed.stop),
+                )
 
     @cached_property
     def _max_ends(self) -> dict[int, int]:

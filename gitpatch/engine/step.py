@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import add
 from typing import NamedTuple
 
 from gitpatch.anchors import ref
@@ -17,8 +18,10 @@ from gitpatch.engine.files import (
     is_regular,
     same_version,
 )
-from gitpatch.engine.splices import Splice
+from gitpatch.engine.linemap import Block, diff_sequences
+from gitpatch.engine.splices import Splice, as_blocks
 from gitpatch.errors import Notice, Problem, RefusedError, failure
+from gitpatch.patch.cursor import quoted
 from gitpatch.patch.model import (
     GITLINK,
     REGULAR,
@@ -55,8 +58,8 @@ class Step(NamedTuple):
     is_unproved: bool = False
     """It deletes a file, and nothing shows that its author had read this version."""
     kept_anchors: tuple[str, ...] = ()
-    rearranges: bool = False
-    """It moves, copies or indents lines, which a diff may later mistake for their twins."""
+    blocks: list[Block] | None = None
+    """Which lines it changed, for following the others later. None as for `splices`."""
 
     @property
     def path(self) -> str:
@@ -123,8 +126,25 @@ def take_step(
         positions=patched.positions,
         warnings=patched.warnings,
         is_unproved=not is_proved,
-        rearranges=any(isinstance(h.operation, _REARRANGING) for h in section.hunks),
+        blocks=content and _changed_blocks(section, content),
     )
+
+
+def _changed_blocks(section: Section, content: PatchedText) -> list[Block]:
+    """Return where the splices lie, less the lines that they only retype."""
+    blocks = as_blocks(content.splices)
+    # Among lines that were moved or indented, an equal one is a twin.
+    if any(isinstance(hunk.operation, _REARRANGING) for hunk in section.hunks):
+        return blocks
+    changed = []
+    for block, (start, end, new, _) in zip(blocks, content.splices, strict=True):
+        old = content.old_lines[start:end]
+        if set(old).isdisjoint(new):
+            changed.append(block)
+        else:
+            offsets = (start, start, block.new_start, block.new_start)
+            changed += (Block(*map(add, inner, offsets)) for inner in diff_sequences(old, new))
+    return changed
 
 
 def _wipes(section: Section, old: File, data: bytes, policy: Policy) -> bool:
@@ -138,10 +158,22 @@ def _wipes(section: Section, old: File, data: bytes, policy: Policy) -> bool:
 
 def _check_kind(section: Section, old: File) -> None:
     expected = section.old_mode
+    if old.mode == SYMLINK and section.old and _takes_link_for_text(section):
+        hint = "edit that file; to change the link itself, write the patch with `git diff`"
+        message = f"is a symlink to {quoted(old.data)}"
+        raise failure("context-mismatch", message, hint, path=section.old)
     if expected and expected != old.mode and not (is_regular(expected) and is_regular(old.mode)):
         kinds = [_KINDS.get(mode, "a regular file") for mode in (old.mode, expected)]
         message = f"is {kinds[0]}, but the patch is for {kinds[1]}"
         raise _refusal(section, old, "context-mismatch", message)
+
+
+def _takes_link_for_text(section: Section) -> bool:
+    """Whether a section for a symlink can only be meant for the file that it leads to."""
+    if section.old_mode == SYMLINK or not section.hunks or section.action is Action.DELETE:
+        return False
+    growth = sum(hunk.new_length - hunk.old_length for hunk in section.hunks)
+    return growth > 0 or section.dialect in (Dialect.ENVELOPE, Dialect.TEXT)
 
 
 def _patch_binary(section: Section, old: File | None, source: Source, policy: Policy) -> bytes:

@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_left
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from gitpatch.anchors import split_lines, without_ending
@@ -47,16 +47,17 @@ class Text:
         return None
 
     def find(self, quoted: list[bytes], min_start: int = 0) -> Sequence[int]:
-        """Return every start of `quoted`. Forgiven matches count only if there is no exact one."""
-        every, exact = self._starts_of(tuple(quoted))
-        return tail(exact, min_start) or tail(every, min_start)
+        """Return every start of `quoted`. Other line endings count only if none has the same."""
+        every, alike = self._starts_of(tuple(quoted))
+        found = tail(alike, min_start)
+        return found if any(self.equals(at, quoted) for at in found[:3]) else tail(every, min_start)
 
     def find_all(self, quoted: list[bytes], min_start: int) -> Sequence[int]:
         """Return every start of `quoted`, exact or forgiven."""
         return tail(self._starts_of(tuple(quoted))[0], min_start)
 
     def _starts_of(self, quoted: tuple[bytes, ...]) -> tuple[Sequence[int], Sequence[int]]:
-        """Return the starts of all matches, and those of the exact ones."""
+        """Return the starts of all matches, and those of the ones with the same line endings."""
         if quoted not in self._found:
             wanted = list(quoted)
             starts = self._possible_starts(wanted)
@@ -65,8 +66,16 @@ class Text:
                 exact = [start for start in every if self.equals(start, wanted)]
             else:
                 every, exact = self._among_repeats(wanted), _occurrences(self.lines, wanted)
-            self._found[quoted] = as_indexes(every), as_indexes(exact)
+            edges = [at for at in self._unseen_differences(wanted) if self.matches(at, wanted)]
+            self._found[quoted] = as_indexes(every), as_indexes(sorted({*exact, *edges}))
         return self._found[quoted]
+
+    def _unseen_differences(self, quoted: list[bytes]) -> Iterator[int]:
+        """Yield the starts that take in a BOM or an open last line. No reading shows those."""
+        if self.data.startswith(BOM_UTF8):
+            yield 0
+        if not self.data.endswith(b"\n"):
+            yield len(self.lines) - len(quoted)
 
     def _among_repeats(self, quoted: list[bytes]) -> list[int]:
         """Find the forgiven matches where comparing at each possible start would take too long."""

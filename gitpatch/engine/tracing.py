@@ -1,56 +1,44 @@
 """Follow lines from a patch's base to the live file.
 
-A diff can pair a line with its twin after lines were moved or indented. So our own such changes are
-followed as they were made. If one may have been reverted since, a line is followed only where the
-plain diff agrees. With no such change, a line is not followed if a diff that ignores indentation
-shows it to have been indented.
+A diff can pair a line with its twin. So our own changes are followed as they were made, and only
+what happened between them goes by a diff. There a line is in doubt if a diff that ignores
+indentation shows it to have been indented. If one of our changes may have been reverted, a line is
+in doubt unless the plain diff agrees.
 """
 
-from collections.abc import Sequence
-from functools import cached_property, reduce
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 from gitpatch.anchors import has_letter_or_digit, split_lines
-from gitpatch.engine.linemap import Block, LineMap, count_lines, diff_blocks, diff_sequences
+from gitpatch.engine.files import File, FindVersion
+from gitpatch.engine.linemap import Block, LineMap, composed, diff_blocks, diff_sequences
 from gitpatch.patch.model import KnownChange
 
-_Run = tuple[int, int, int]
-"""Lines that are kept: where they start in the old version and in the new, and how many."""
+
+class _OwnChange(NamedTuple):
+    """Applies in a row, with nothing between them."""
+
+    before: bytes
+    after: bytes
+    blocks: list[Block]
 
 
-class Trace(LineMap):
-    """A line map that also knows where it may be wrong."""
+class _Diffed(LineMap):
+    """A change of which only the two versions are known."""
 
-    def __init__(self, base: bytes, live: bytes, known: Sequence[KnownChange]) -> None:
-        self._known = _unreverted(known, live)
-        super().__init__(base, live, _through(base, self._known, live) if self._known else None)
-        self._versions = base, live
+    def __init__(self, old: bytes, new: bytes) -> None:
+        super().__init__(old, new)
+        self._versions = old, new
 
-    def is_doubtful(self, span: range) -> bool:
-        """Whether a twin may have taken the place of one of these lines."""
-        if not self._known:
-            return bool(span) and self._was_indented(span)
-        plain = self._plain_map_if_reverted
-        return plain is not None and any(plain.line(at) != self.line(at) for at in span)
-
-    @cached_property
-    def _plain_map_if_reverted(self) -> LineMap | None:
-        """The map by git's diff alone, if a known change may have been reverted.
-
-        It may have been if the next version is more like the file before it than after it.
-        """
-        following = [*(change.before for change in self._known[1:]), self._versions[1]]
-        for (before, after, _), version in zip(self._known, following, strict=True):
-            if version != after and _distance(before, version) < _distance(after, version):
-                return LineMap(*self._versions)
-        return None
-
-    def _was_indented(self, span: range) -> bool:
+    def was_indented(self, at: int) -> bool:
+        if not self.blocks:
+            return False
         old, new = self._lines
-        for at in (at for at in span if 0 <= at < len(old) and has_letter_or_digit(old[at])):
-            other = self._without_indentation.line(at)
-            if other not in (None, self.line(at)) and new[other or 0] != old[at]:
-                return True
-        return False
+        if not 0 <= at < len(old) or not has_letter_or_digit(old[at]):
+            return False
+        other = self._without_indentation.line(at)
+        return other not in (None, self.line(at)) and new[other or 0] != old[at]
 
     @cached_property
     def _lines(self) -> list[list[bytes]]:
@@ -62,10 +50,50 @@ class Trace(LineMap):
         return LineMap(*self._versions, diff_sequences(old, new))
 
 
-def _unreverted(known: Sequence[KnownChange], live: bytes) -> list[KnownChange]:
+class Trace(LineMap):
+    """A line map that also knows where it may be wrong."""
+
+    def __init__(
+        self, base: bytes, live: File, known: Sequence[KnownChange], find_version: FindVersion
+    ) -> None:
+        self._versions = base, live.data
+        standing = _unreverted([*_joined(_unreverted(known, live.id))], live.id)
+        self._own = _since(base, [*_with_contents(standing, find_version)])
+        self._legs: list[LineMap] = []
+        reached = base
+        for change in self._own:
+            self._legs += [_Diffed(reached, change.before), LineMap(*change)]
+            reached = change.after
+        self._legs.append(_Diffed(reached, live.data))
+        super().__init__(base, live.data, composed([leg.blocks for leg in self._legs]))
+
+    def is_doubtful(self, span: range) -> bool:
+        """Whether a twin may have taken the place of one of these lines."""
+        lines: Sequence[int] = span
+        for leg in self._legs:
+            if isinstance(leg, _Diffed) and any(map(leg.was_indented, lines)):
+                return True
+            lines = [at for at in map(leg.line, lines) if at is not None]
+        plain = self._plain_map_if_reverted
+        return plain is not None and any(plain.line(at) != self.line(at) for at in span)
+
+    @cached_property
+    def _plain_map_if_reverted(self) -> LineMap | None:
+        """The map by git's diff alone, if one of our changes may have been reverted.
+
+        It may have been if the next version is more like the file before it than after it.
+        """
+        following = [*(change.before for change in self._own[1:]), self._versions[1]]
+        for (before, after, _), version in zip(self._own, following, strict=False):
+            if version != after and _distance(before, version) < _distance(after, version):
+                return LineMap(*self._versions)
+        return None
+
+
+def _unreverted(known: Sequence[KnownChange], live_id: str) -> list[KnownChange]:
     """Return the known changes, less those that were reverted exactly, as by `git checkout`."""
     standing = []
-    following = live
+    following = live_id
     for change in reversed(known):
         if change.before != following:
             standing.append(change)
@@ -73,43 +101,33 @@ def _unreverted(known: Sequence[KnownChange], live: bytes) -> list[KnownChange]:
     return standing[::-1]
 
 
-def _distance(old: bytes, new: bytes) -> int:
-    """Count the lines that the diff removes and adds."""
-    return sum(len(block.old) + len(block.new) for block in diff_blocks(old, new))
+def _joined(known: Sequence[KnownChange]) -> Iterator[KnownChange]:
+    """Make one change of those that follow each other directly."""
+    start = 0
+    for end, change in enumerate(known, 1):
+        if end == len(known) or known[end].before != change.after:
+            steps = [[Block(*block) for block in each.blocks] for each in known[start:end]]
+            yield KnownChange(known[start].before, change.after, composed(steps))
+            start = end
 
 
-def _through(base: bytes, known: Sequence[KnownChange], live: bytes) -> list[Block]:
-    """Return the changes from `base` to `live`, by way of the known ones."""
-    steps = []
-    reached = base
-    for before, after, blocks in known:
-        steps.append(_kept(diff_blocks(reached, before), reached))
-        steps.append(_kept([Block(*block) for block in blocks], before))
-        reached = after
-    kept = reduce(_composed, [*steps, _kept(diff_blocks(reached, live), reached)])
-    changes = []
-    old_end = new_end = 0
-    for old, new, length in [*kept, (count_lines(base), count_lines(live), 0)]:
-        if (old, new) != (old_end, new_end):
-            changes.append(Block(old_end, old, new_end, new))
-        old_end, new_end = old + length, new + length
+def _with_contents(known: list[KnownChange], find_version: FindVersion) -> Iterator[_OwnChange]:
+    for change in known:
+        before, after = find_version(change.before), find_version(change.after)
+        if before is not None and after is not None:
+            yield _OwnChange(before, after, [Block(*block) for block in change.blocks])
+
+
+def _since(base: bytes, changes: list[_OwnChange]) -> list[_OwnChange]:
+    """Leave out the changes that `base` holds already: it is at least as like their result."""
+    if changes and changes[0].before == base:
+        return changes
+    for at in reversed(range(len(changes))):
+        if _distance(changes[at].after, base) <= _distance(changes[at].before, base):
+            return changes[at + 1 :]
     return changes
 
 
-def _kept(blocks: list[Block], old: bytes) -> list[_Run]:
-    starts = [(0, 0), *((block.old_end, block.new_end) for block in blocks)]
-    ends = [*(block.old_start for block in blocks), count_lines(old)]
-    return [(at, new, end - at) for (at, new), end in zip(starts, ends, strict=True) if end > at]
-
-
-def _composed(first: list[_Run], second: list[_Run]) -> list[_Run]:
-    """Return the lines that two changes in a row both keep."""
-    runs = []
-    left = right = 0
-    while left < len(first) and right < len(second):
-        (old, made, length), (taken, new, other_length) = first[left], second[right]
-        start, end = max(made, taken), min(made + length, taken + other_length)
-        if start < end:
-            runs.append((old + start - made, new + start - taken, end - start))
-        left, right = (left + 1, right) if end == made + length else (left, right + 1)
-    return runs
+def _distance(old: bytes, new: bytes) -> int:
+    """Count the lines that the diff removes and adds."""
+    return sum(len(block.old) + len(block.new) for block in diff_blocks(old, new))

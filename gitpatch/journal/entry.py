@@ -33,7 +33,7 @@ class FileEdit(NamedTuple):
     is_unproved: bool = False
     """It deletes or rewrites a whole file, and nothing shows which version its author had read."""
     blocks: Sequence[Sequence[int]] = ()
-    """See `KnownChange`. Only a patch that rearranges lines has them."""
+    """See `KnownChange`. Only a patch with text hunks has them."""
 
 
 class Revert(NamedTuple):

@@ -94,7 +94,8 @@ def _check_prose(text: str) -> None:
 
 
 def _check_for_stray_edits(text: str) -> None:
-    if re.search(r'"(?:edits|old_string)"\s*:|"(?:file_)?path"\s*:.*"content"\s*:', text):
+    keys = set(re.findall(r'"(?:file_)?(edits|old_string|path|content)"\s*:', text))
+    if keys & {"edits", "old_string"} or keys >= {"path", "content"}:
         hint = "put all the files in one list, on lines of its own"
         raise failure("parse", "edits stand outside the JSON value", hint)
 
@@ -123,6 +124,9 @@ def _sections(file: Any) -> list[Section]:
     base = read_base(_string(given, "base")) if given.get("base") else None
     section = Section(Dialect.JSON, Action.MODIFY, path, path, (), base)
     change = {key: value for key, value in given.items() if key not in _FILE_KEYS}
+    if change.get("edits") == [] and len(change) > 1:
+        # A model with a strict schema fills in every key.
+        del change["edits"]
     if "content" in change:
         _check_keys(change, {"content"})
         return [_whole_file(section, _text(change, "content"))]
@@ -155,8 +159,8 @@ def _string_replace(section: Section, fields: dict[str, Any]) -> Section:
     _check_keys({k: v for k, v in fields.items() if v is not None}, _STRING_REPLACE_KEYS)
     old, new = _text(fields, "old_string"), _text(fields, "new_string")
     if not old and not section.base:
-        # As in the clients' own tools, this creates a file.
-        return _whole_file(section, new)
+        # As in the clients' own tools, this creates a file or fills an empty one.
+        return _whole_file(section, new)._replace(substitution=Substitution(old, new, False))
     detail = substitution(old, new, _flag(fields, "replace_all"))
     return section._replace(dialect=Dialect.TEXT, substitution=detail)
 

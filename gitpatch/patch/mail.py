@@ -25,12 +25,35 @@ _DIFFSTAT = re.compile(rb" \S.{0,999} \| +(?:\d|Bin)| \d+ files? changed")
 _COMPARISON = re.compile(rb"(?:Interdiff|Range-diff)(?: against \S+)?:\s*$")
 _WRITTEN_BY_A_TOOL = re.compile(rb"From [0-9a-f]{40,64} Mon Sep 17 |# HG changeset patch")
 _BOUNDARY = b"From - Mon Sep 17 00:00:00 2001\n"
+_BLOCK_END = b">>>>>>> REPLACE"
+_HIDDEN = b"(hidden)\n"
 
 
 def without_messages(data: bytes) -> bytes | None:
     """Return the input with one `COMMIT_START` line for each message. None if it has none."""
     if not any(word in data for word in (b"Subject: ", b"From ", b"commit ", b"# HG ")):
         return None
+    if _BLOCK_END not in data:
+        return _without_messages(data)
+    # The lines of a SEARCH/REPLACE block have no signs, so they may look like anything.
+    lines = split_lines(data)
+    bare = _without_messages(b"".join(_with_blocks_hidden(lines)))
+    pairs = zip(lines, split_lines(bare or b""), strict=False)
+    return bare and b"".join(line if kept == _HIDDEN else kept for line, kept in pairs)
+
+
+def _with_blocks_hidden(lines: list[bytes]) -> list[bytes]:
+    shown = list(lines)
+    start = None
+    for at, line in enumerate(lines):
+        if line.startswith(b"<<<<<<< SEARCH"):
+            start = at + 1
+        elif start and line.startswith(_BLOCK_END):
+            shown[start:at], start = [_HIDDEN] * (at - start), None
+    return shown
+
+
+def _without_messages(data: bytes) -> bytes | None:
     starts = [found.start() for found in _MESSAGE_START.finditer(data)]
     if not starts:
         return None

@@ -1,6 +1,6 @@
 """The one model that every dialect is read into."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from enum import Enum, auto
 from types import MappingProxyType
 from typing import NamedTuple
@@ -30,10 +30,11 @@ class Limits(NamedTuple):
 
 
 class KnownChange(NamedTuple):
-    """An earlier apply that moved or indented lines."""
+    """What an earlier apply did to the lines of a file."""
 
-    before: bytes
-    after: bytes
+    before: str
+    """A blob id."""
+    after: str
     blocks: Sequence[Sequence[int]]
     """Each changed run's start and end, before and after."""
 
@@ -51,7 +52,9 @@ class Policy(NamedTuple):
     """For each path, the blob id of the version that the patch's author last read, if known."""
     follow: bool = False
     known_changes: Callable[[str, str], Sequence[KnownChange]] | None = None
-    """Gives those of a path since a base, oldest first."""
+    """Gives those of a path, oldest first: since a base, or all if they do not lead to it."""
+    partly_shown: Container[str] = ()
+    """The paths of `shown` of which only some lines were read."""
 
 
 class Form(Enum):
@@ -221,7 +224,7 @@ class Section(NamedTuple):
     content: bytes | None = None
     """The whole new file, in place of hunks."""
     substitution: Substitution | None = None
-    """A string replace, in place of hunks."""
+    """A string replace, in place of hunks. One of no text also has `content`."""
     base_is_implied: bool = False
     """The patch named no base, and this is the version that its author is known to have."""
 

@@ -19,6 +19,8 @@ _TERMINATOR = re.compile(rb"(?:EOF|PATCH|END|</\w+>|\*\*\* End Patch)\s*$")
 _SENTENCE = re.compile(
     rb"(?:\*\*|#+ |\d+\. |\()?(?:[A-Z][a-z']*(?:[,:]? |[.!:,]|\s*$)|[\x80-\xff])"
 )
+_END_OF_CODE = re.compile(rb"(?:[{};(\[]|\w\(.{0,200}\):?|\w = .{1,200}|^(?:class|if) .*:)\s*$")
+_WHOLE_FILE = re.compile(rb'"(?:file_)?path"\s*:.{0,1000}\s*"content"\s*:')
 _OTHER_DIALECT = "send each dialect as a patch of its own"
 _WITH_GIT = "write the patch with `git diff --binary`"
 _UNAPPLIABLE = [
@@ -29,8 +31,8 @@ _UNAPPLIABLE = [
         (rb"=== (?:renamed|removed) (?:file|directory|symlink) '", _WITH_GIT),
         (rb"diff --(?:cc|combined) |\* Unmerged path ", "diff the merge against one parent"),
         (rb"\*{15}\s*$|\d+(?:,\d+)?[acd]\d+(?:,\d+)?\s*$", "write a unified diff, with `diff -u`"),
-        (rb"\s*\*\*\* (?:Begin Patch|\w+ File:|Move to:)|<{7} SEARCH", _OTHER_DIALECT),
-        (rb'.*"(?:edits|old_string)"\s*:|\s*\{"(?:file_)?path".*"content"\s*:', _OTHER_DIALECT),
+        (rb"\s*(?:\*\*\* (?:Begin Patch|\w+ File:|Move to:)|<{7} (?i:SEARCH))", _OTHER_DIALECT),
+        (rb'.*"(?:edits|old_string)"\s*:', _OTHER_DIALECT),
         (rb"Submodule \S+ [0-9a-f]+\.\.+[0-9a-f]+", "write it with --submodule=short"),
         (rb"File \S+ is a .* while file |Symbolic links .* differ", _WITH_GIT),
         (
@@ -54,7 +56,8 @@ _HEADER_STARTS = (
 def refuse_unappliable(cursor: Cursor) -> None:
     """Raise if the current line announces a change that cannot be applied."""
     line = cursor.peek()
-    if hint := unappliable_hint(line):
+    is_json = _WHOLE_FILE.search(line[:2000] + cursor.peek(1)[:100])
+    if hint := _OTHER_DIALECT if is_json else unappliable_hint(line):
         raise cursor.error(f"{quoted(line)} cannot be applied", hint)
 
 
@@ -180,7 +183,11 @@ class Prose:
             adjoins and any(text.startswith((b" ", b"-", b"+")) for text in paragraph)
         ):
             return first
-        is_code = ends_on_change and not _SENTENCE.match(line)
-        counted = at - cursor.at == missing
-        before_hunk = adjoins and paragraph == between and cursor.line(at).startswith(b"@@")
-        return first if before_hunk or (is_code and (adjoins or counted)) else None
+        if adjoins and paragraph == between and cursor.line(at).startswith(b"@@"):
+            return first
+        # Any two of these signs tell a hunk's lines from a remark below it.
+        is_counted = at - cursor.at == missing
+        is_no_sentence = not _SENTENCE.match(line)
+        is_code = is_no_sentence and any(map(_END_OF_CODE.search, paragraph))
+        signs = (adjoins, is_counted, is_no_sentence, is_code)
+        return first if ends_on_change and sum(signs) >= 2 else None

@@ -37,10 +37,11 @@ class Resolver:
         for diff in diffs:
             diff = tuple(map(_with_both_prefixes, diff))
             prefixes = self._prefixes(diff)
+            has_paths_from_top = bool(self._location.prefix) and any(map(self._starts_at_top, diff))
             sections = []
             for section in diff:
                 try:
-                    sections.append(self._resolve(section, prefixes))
+                    sections.append(self._resolve(section, prefixes, has_paths_from_top))
                 except RefusedError as error:
                     problems += error.problems
             self._check_not_relative(sections)
@@ -68,9 +69,11 @@ class Resolver:
 
         return section._replace(hunks=tuple(map(resolved, section.hunks)))
 
-    def _resolve(self, section: Section, prefixes: set[str]) -> Section:
-        from_top = self._starts_at_top(section)
+    def _resolve(self, section: Section, prefixes: set[str], has_paths_from_top: bool) -> Section:
         count = self._components_to_strip(section, prefixes)
+        from_top = self._starts_at_top(section) or (
+            has_paths_from_top and self._repeats_current_folder(self._stripped(section.path, count))
+        )
         old, new = section.old, section.new
         if section.dialect is Dialect.PLAIN:
             path = self._locate(self._plain_name(section, count), from_top)
@@ -93,6 +96,11 @@ class Resolver:
         return bool(section.base and self._location.prefix) and (
             not self._is_present(section.path, False) and self._is_present(section.path, True)
         )
+
+    def _repeats_current_folder(self, name: str) -> bool:
+        """Whether a name starts with the current folder's path, which is no folder beneath it."""
+        here = self._location.prefix
+        return name.startswith(here + "/") and not self._is_present(here, False)
 
     def _prefixes(self, diff: Diff) -> set[str]:
         """Return the first folders that are prefixes in this diff's plain sections.

@@ -15,9 +15,16 @@ from gitpatch.patch.prose import refuse_unappliable
 _SEARCH = re.compile(rb"<{7} SEARCH\s*")
 _DIVIDER = re.compile(rb"={7}\s*")
 _REPLACE = re.compile(rb">{7} REPLACE\s*")
-_MARKER_LIKE = re.compile(rb"\s*(?:[<-]{3,} *SEARCH|[>+]{3,} *REPLACE)")
+_MARKER_LIKE = re.compile(
+    rb"\s*(?:-{3,} *SEARCH|\+{3,} *REPLACE|(?i:<{3,} *SEARCH|>{3,} *REPLACE))"
+)
+# As in ```python:a.py, ```python title="a.py" and ```a.py.
+_NAME_ON_FENCE = re.compile(
+    rb"""[`~]+(?:[\w+#-]*[: ] *(?:\w+=)?["']?([^\s"'{}=]*[./][^\s"'{}]+)|(\S*[./]\w+\s*$))"""
+)
 # A name may be dressed as a heading, in bold or as code.
 _NAME = re.compile(rb"(?:#+ +)?(?:\*\*)?`?([^`*]+?)`?:?(?:\*\*)?:?")
+_PATH_LIKE = re.compile(r"\S*[./]\w\S*")
 _SHAPE = (
     "write the file's name, '<<<<<<< SEARCH', old lines, '=======', new lines, '>>>>>>> REPLACE'"
 )
@@ -26,10 +33,13 @@ _SHAPE = (
 def read_blocks(cursor: Cursor) -> Patch:
     """Read every block of the input. Each sees what the ones before it did."""
     diffs = []
-    name_at = None
+    path = None
+    prose_start = 0
     while line := cursor.peek():
         if _SEARCH.fullmatch(line):
-            diffs.append((_read_block(cursor, name_at),))
+            section = _read_block(cursor, range(prose_start, cursor.at), path)
+            diffs.append((section,))
+            path, prose_start = section.path, cursor.at
             continue
         if (
             _MARKER_LIKE.match(line)
@@ -40,13 +50,11 @@ def read_blocks(cursor: Cursor) -> Patch:
         if not cursor.peek(1) and b"<<<<<<< SEARCH".startswith(line.rstrip() or b"."):
             raise cursor.cut_off("in a block's first line")
         refuse_unappliable(cursor)
-        if line.strip() and not FENCE.match(line):
-            name_at = cursor.at
         cursor.at += 1
     return Patch(tuple(diffs))
 
 
-def _read_block(cursor: Cursor, name_at: int | None) -> Section:
+def _read_block(cursor: Cursor, above: range, previous_path: str | None) -> Section:
     start = cursor.at
     saved_with_crlf = cursor.peek().endswith(b"\r\n")
     sides: list[list[bytes]] = [[]]
@@ -66,28 +74,52 @@ def _read_block(cursor: Cursor, name_at: int | None) -> Section:
         hint = "it takes one; send text that holds such a line as a diff, or as JSON"
         raise cursor.error(f"the block has {len(sides) - 1} '=======' lines", hint, start)
     old, new = sides
-    path = _path(cursor, name_at, start, is_new=not old)
+    path = _path(cursor, above, previous_path, is_new=not old)
     if not old:
         hunks = (Hunk(Form.NUMBERED, "+" * len(new), tuple(new)),) if new else ()
         return Section(Dialect.TEXT, Action.CREATE, None, path, hunks)
     return Section(Dialect.TEXT, Action.MODIFY, path, path, (_hunk(old, new),))
 
 
-def _path(cursor: Cursor, name_at: int | None, block_at: int, is_new: bool) -> str:
-    found = None if name_at is None else _NAME.fullmatch(cursor.line(name_at).strip()[:5000])
-    path = os.fsdecode(found[1]) if found else ""
-    is_sentence = path.endswith((".", "!", ",")) or (" " in path and not re.search(r"\.\w+$", path))
-    if not path or is_sentence or (" " in path and is_new):
+def _path(cursor: Cursor, above: range, previous: str | None, is_new: bool) -> str:
+    """Return the file that the lines above a block name. With only fences there, the last one."""
+    lines = [cursor.line(at).strip()[:5000] for at in above]
+    texts = [line for line in lines if line and not FENCE.match(line)]
+    on_fence = next(filter(None, map(_NAME_ON_FENCE.match, reversed(lines[-2:]))), None)
+    fenced = os.fsdecode(on_fence[1] or on_fence[2]) if on_fence else None
+    path = _name(texts, is_new) if texts else None if fenced else previous
+    if path and on_fence and on_fence[1] and path != fenced and _PATH_LIKE.fullmatch(path):
+        message = f"the block names both {quoted(path)} and {quoted(on_fence[1])}"
+        raise cursor.error(message, "name its file once", above.stop)
+    path = fenced if on_fence and (on_fence[1] or not path) else path
+    if not path:
         hint = "put the bare path on the line above the block, or above its fence"
-        raise cursor.error("the block has no file name above it", hint, block_at)
+        raise cursor.error("the block has no file name above it", hint, above.stop)
     try:
         if is_new:
             check_new_name(path)
     except ValueError as error:
-        raise cursor.error(
-            str(error), "write the bare path, with '/'", name_at, "unsafe-path"
-        ) from None
+        hint = "write the bare path, with '/'"
+        raise cursor.error(str(error), hint, above.stop, "unsafe-path") from None
     return path
+
+
+def _name(texts: list[bytes], is_new: bool) -> str | None:
+    """Return the name that the last of these lines holds, unless it is a remark."""
+    found = _NAME.fullmatch(texts[-1])
+    if found is None:
+        return None
+    name = os.fsdecode(found[1])
+    if name.endswith((".", "!", ",")) or (
+        " " in name and (is_new or not re.search(r"\.\w+$", name))
+    ):
+        return None
+    if is_new and not _PATH_LIKE.fullmatch(name):
+        # A label such as `Code:`, a rule, or a language below the real name.
+        is_below_name = len(texts) > 1 and _PATH_LIKE.fullmatch(_name(texts[-2:-1], False) or "")
+        if is_below_name or texts[-1] == found[1] + b":":
+            return None
+    return name if re.search(r"\w", name) else None
 
 
 def _hunk(old: list[bytes], new: list[bytes]) -> Hunk:

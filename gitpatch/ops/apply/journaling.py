@@ -7,8 +7,8 @@ from xxhash import xxh3_128
 
 from gitpatch.anchors import to_bytes
 from gitpatch.engine.files import File
+from gitpatch.engine.linemap import composed
 from gitpatch.engine.plan import FileChange, Plan
-from gitpatch.engine.splices import as_blocks
 from gitpatch.engine.step import Step
 from gitpatch.journal.draft import Draft
 from gitpatch.journal.entry import FileEdit, JournalEntry
@@ -154,6 +154,7 @@ def _edit(change: FileChange, action: str) -> FileEdit:
         for index, _ in splice.cited
         if not splice.start <= index < splice.end
     )
-    blocks = as_blocks(steps[0].splices or []) if len(steps) == 1 and steps[0].rearranges else []
+    is_by_hunks = action != "create" and all(step.blocks is not None for step in steps)
+    blocks = composed([step.blocks or [] for step in steps]) if is_by_hunks else []
     listed = tuple(islice(anchors, _ANCHORS_PER_FILE))
     return FileEdit(change.path, action, anchors=listed, cited=tuple(kept), blocks=blocks)

@@ -47,6 +47,7 @@ class Options:
     verbose: bool = False
     shown: dict[str, str] = field(default_factory=dict)
     """See `Policy.shown`. An apply advances the versions that it builds on."""
+    partly_shown: set[str] = field(default_factory=set)
     readings: Readings | None = None
     """All that the patch's author was shown, where that is known: in the MCP server."""
     lock_timeout: float | None = None
@@ -83,6 +84,7 @@ def policy_of(options: Options, workspace: Workspace) -> Policy:
         literal=choose(options.literal, "literal", workspace),
         limits=workspace.limits,
         shown=options.shown,
+        partly_shown=options.partly_shown,
     )
 
 

@@ -90,6 +90,8 @@ def _write(
     for path, old, new, _ in plan.changes:
         if new and (old is None or old.is_named(options.shown.get(path, ""))):
             options.shown[path] = new.id
+        if old is None:
+            options.partly_shown.discard(path)
     return entry
 
 

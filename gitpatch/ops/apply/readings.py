@@ -85,7 +85,8 @@ class _Twins:
             return
         if base not in self._earlier:
             data = self._target.find_version(base) or b""
-            self._earlier[base] = split_lines(data), LineMap(data, self._live.data)
+            trace = self._target.trace(self._path, base, data, self._live)
+            self._earlier[base] = split_lines(data), trace
         lines, moved = self._earlier[base]
         for anchor in unseen if _all_match(anchors, lines) else ():
             if (now := moved.line(anchor.line - 1)) != anchor.line - 1:
@@ -144,9 +145,10 @@ def _base_shown(section: Section, readings: Readings, target: Target) -> str | N
             fitting.append((base, data, all(line in shown for span in spans for line in span)))
     # A refusal shows only the ends of a long range, and that is no reading of it.
     fitting = [version for version in fitting if version[2]] or fitting
-    for base, data, _ in fitting[1:] if numbers else ():
-        moved = LineMap(data, fitting[0][1])
-        if any(moved.line(line - 1) not in (line - 1, None) for line in numbers):
+    traces = (target.trace(path, base, data, live) for base, data, _ in fitting)
+    places = [[trace.line(line - 1) for line in numbers] for trace in traces] if fitting[1:] else []
+    for (base, _, _), earlier in zip(fitting[1:], places[1:], strict=True):
+        if any(at not in (meant, None) for at, meant in zip(earlier, places[0], strict=True)):
             message = f"its anchors named different lines in {base} and in {fitting[0][0]}"
             raise failure("ambiguous", message, "name the base that you mean", path=path)
     if fitting:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from gitpatch.engine.files import Source, is_regular
+from gitpatch.engine.files import File, Source, is_regular
+from gitpatch.engine.linemap import LineMap
 from gitpatch.engine.plan import FileChange, Plan
-from gitpatch.journal.entry import FileEdit
+from gitpatch.engine.tracing import Trace
 from gitpatch.journal.store import Journal
 from gitpatch.ops.apply.options import Options
 from gitpatch.patch.model import GITLINK, SYMLINK, KnownChange
@@ -48,29 +49,22 @@ class Target:
         return self.journal.find_version(abbreviation) if data is None else data
 
     def known_changes(self, path: str, base: str) -> list[KnownChange]:
-        """Return the pending applies that have rearranged a file's lines since `base`."""
+        """Return the pending applies to a file, back to `base` if one of them read or wrote it."""
         entries = self.journal.newest_first() if self.workspace.repository else iter(())
-        edits = (edit for entry in entries for edit in entry.edits if edit.path == path)
-        since: list[FileEdit] = []
-        for edit in edits:
+        since = []
+        for edit in (edit for entry in entries for edit in entry.edits if edit.path == path):
             if not edit.before or not edit.after or edit.after.id.startswith(base):
                 break
-            since.insert(0, edit)
+            if edit.blocks:
+                since.append(KnownChange(edit.before.id, edit.after.id, edit.blocks))
             if edit.before.id.startswith(base):
                 break
-        else:
-            # The base lies somewhere between the applies, so any of them may be older than it.
-            since = since[-1:]
-        versions = (
-            (self.journal.content(edit.before.id), self.journal.content(edit.after.id), edit.blocks)
-            for edit in since
-            if edit.blocks and edit.before and edit.after
-        )
-        return [
-            KnownChange(old, new, b)
-            for old, new, b in versions
-            if old is not None and new is not None
-        ]
+        return since[::-1]
+
+    def trace(self, path: str, base: str, data: bytes, live: File) -> LineMap:
+        """Return where the lines of `data`, the version `base`, are in the live file."""
+        shown = live._replace(data=live.shown)
+        return Trace(data, shown, self.known_changes(path, base), self.find_version)
 
     @cached_property
     def journal(self) -> Journal:
