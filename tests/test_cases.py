@@ -23,8 +23,7 @@ def test_case(repo, tmp_path, case):
     patch = case["patch"].encode("latin-1")
     before = repo.snapshot()
     done = (repo / case["cwd"]).tool("--json", *case["args"], stdin=patch, status=None)
-    # A case with both keys allows either outcome.
-    if "want" in case and (done.status == 0 or "error" not in case):
+    if "want" in case:
         assert done.status == 0, done.err
         expected = Repo(tmp_path / "expected")
         expected.write(from_latin1(case["files"]))

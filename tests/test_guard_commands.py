@@ -1,5 +1,7 @@
 """The guard around shell commands that mix edits with git, or that name no file."""
 
+from functools import partial
+
 import pytest
 from clients.races import GUARD
 from clients.replayed import Replayed
@@ -125,9 +127,7 @@ def test_an_edit_after_a_reset_in_one_command_is_recorded(agent, hooked, mode):
     agent.shell(f"git reset -q {mode} HEAD~1 && sed -i 's/line 9/nine/' f")
     assert [(p["path"], p["source"]) for p in hooked.pending()] == [("f", "command")]
     hooked.commit()
-    assert [
-        entry["start"] for entry in hooked.tool("verify", "--json").json["commits"][0]["uncovered"]
-    ] == [5, 5]
+    assert hooked.verify() == DONE
 
 
 def test_a_conflict_resolved_and_continued_in_one_command(agent, hooked):
@@ -165,3 +165,94 @@ def test_rm_is_judged_in_its_own_folder(agent, hooked):
     agent.write("d/f", "scratch\n")
     hooked.substitute("f", "line 5", THEIRS)
     assert GUARD not in agent.shell("cd d && rm f && cd ..")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sed -i s/five/5/ f",
+        "cd d && cat f",
+        "git log -p -1 -- f",
+        "cat f && true",
+    ],
+)
+def test_what_does_not_show_an_arrived_line(agent, hooked, command):
+    hooked.commit_files({"d/f": "other\n", "f": LINES.replace("line 5", f"{THEIRS} and more")})
+    agent.read("f")
+    hooked.substitute("f", " and more", "")
+    if command.startswith("cat"):
+        agent.only_begin("shell", command).end(stdout="line 1\n... truncated ...\nline 20\n")
+    else:
+        agent.shell(command)
+    assert GUARD in agent.write("f", LINES)
+
+
+def test_a_replace_of_every_match_reads_no_arrived_line(agent, hooked):
+    hooked.write({"g": "a = old\nb = 1\n"})
+    agent.read("g")
+    hooked.substitute("g", "b = 1", "b = old")
+    given = {"file_path": "g", "old_string": "old", "new_string": "new", "replace_all": True}
+    call = agent.begin("edit", "Edit", given)
+    hooked.write({"g": "a = new\nb = new\n"})
+    call.end()
+    assert "+b = new" in agent.write("g", "a = new\nb = 1\n")
+
+
+def test_an_operator_that_changes_during_a_command_is_no_formatting(agent, hooked):
+    agent.write("g", "a < b\n")
+    call = agent.only_begin("shell", "true")
+    hooked.write({"g": "a <= b\n"})
+    call.end()
+    assert "+a <= b" in agent.write("g", "a < b\nmore\n")
+
+
+def test_a_plain_git_diff_shows_a_change(agent, hooked):
+    hooked.substitute("f", "line 5", THEIRS)
+    agent.shell("git diff")
+    assert GUARD not in agent.shell("git checkout -q f")
+
+
+@pytest.mark.parametrize("command", ["git stash -q", "git apply-tagged undo"])
+def test_an_edit_that_the_agent_took_back_can_be_made_again(agent, hooked, command):
+    agent.edit("f", "line 5", "mine five")
+    agent.shell(command)
+    assert GUARD not in agent.shell("sed -i 's/line 5/mine five/' f")
+    hooked.commit()
+    assert hooked.verify() == DONE
+
+
+def test_an_edit_that_comes_back_from_the_stash_is_still_the_agents(agent, hooked):
+    agent.edit("f", "line 5", "mine five")
+    for command in "git stash -q", "git stash pop -q":
+        agent.shell(command)
+    assert GUARD not in agent.write("f", LINES.replace("line 5", "other text"))
+
+
+@pytest.mark.parametrize("command", ["mv f g", "git mv f d/g"])
+def test_an_edit_moves_with_its_file(agent, hooked, command):
+    agent.edit("f", "line 5", "mine five")
+    before = hooked.files()
+    agent.shell(command)
+    agent.shell("git apply-tagged undo")
+    assert hooked.files() == before
+    agent.shell("git add -A && " + command)
+    hooked.commit()
+    assert hooked.verify() == DONE
+
+
+@pytest.mark.parametrize("command", ["echo KEY= >x.env", "rm x.env"])
+@pytest.mark.parametrize("is_theirs", [True, False])
+def test_an_ignored_file_that_was_never_read(agent, hooked, command, is_theirs):
+    hooked.write({"../build": "echo KEY=secret >x.env\n"})
+    (partial(hooked.run, "sh", "-c") if is_theirs else agent.shell)("sleep 0.02; sh ../build")
+    assert ("+KEY=secret" in agent.shell(command)) == is_theirs
+
+
+def test_a_commit_does_not_wait_for_another_conversations_command(agent, hooked):
+    hooked.write({"../generate": "echo more >>f\n"})
+    line = "sh ../generate && git commit -qam x"
+    call = agent.only_begin("shell", line)
+    Replayed("codex", hooked, "other").only_begin("shell", "wc -l f")
+    hooked.run("sh", "-c", line, env={"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": agent.session})
+    call.end()
+    assert hooked.verify() == DONE

@@ -113,5 +113,9 @@ def test_a_search_among_repeated_lines_finds_what_comparing_finds(seed):
         text = Text(chance.choice([b"", BOM_UTF8]) + b"".join(lines)[: chance.choice([None, -1])])
         start = chance.randrange(30)
         quoted = text.lines[start : start + chance.randint(1, 20)]
-        for method, fits in (text.find_all, text.matches), (text.find, text.equals):
-            assert list(method(quoted, 0)) == [at for at in range(40) if fits(at, quoted)]
+        every = [at for at in range(40) if text.matches(at, quoted)]
+        assert list(text.find_all(quoted, 0)) == every
+        # A twin also counts if it takes in the BOM or the open last line.
+        edges = {0: text.data.startswith(BOM_UTF8), 40 - len(quoted): text.data[-1:] != b"\n"}
+        alike = [at for at in every if text.equals(at, quoted) or edges.get(at)]
+        assert list(text.find(quoted, 0)) == alike

@@ -389,3 +389,85 @@ def test_accept_during_a_conflict(hooked, command, side):
     hooked.tool("accept")
     hooked.git(command, "--continue")
     assert_accepted(hooked)
+
+
+@pytest.mark.parametrize("other", ["check()", "}"])
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_two_lines_that_were_swapped(hooked, other, is_kept):
+    hooked.substitute("f", "line 10\n", f"delete()\n{other}\n")
+    hooked.commit()
+    swap = (f"delete()\n{other}\n", f"{other}\ndelete()\n")
+    upstream(hooked, *swap)
+    hooked.patch_line(3, "ours")
+    hooked.git("reset", "-q", "upstream")
+    if is_kept:
+        hooked.substitute("f", *swap)
+        hooked.commit()
+        assert hooked.verify() == VERIFIED
+    else:
+        assert_caught(hooked, "f")
+
+
+@pytest.mark.parametrize(
+    "moves",
+    [
+        "git reset -q upstream~ && git merge -q upstream",
+        "git reset -q upstream~ && git reset -q upstream && git checkout -q later",
+        "git update-ref HEAD upstream && git checkout -q HEAD later",
+    ],
+)
+def test_a_file_that_an_earlier_reset_left_behind(hooked, moves):
+    hooked.commit_files({"g": "old\n"})
+    upstream(hooked, "old", "theirs", "g")
+    hooked.git("checkout", "-q", "upstream")
+    hooked.commit_files({"later": "x\n"})
+    hooked.git("checkout", "-q", "-")
+    hooked.run("sh", "-c", moves)
+    hooked.patch_line(3, "ours")
+    assert_caught(hooked, "theirs")
+
+
+def test_a_rename_of_the_patched_file_that_is_taken_back(hooked):
+    hooked.git("checkout", "-qb", "upstream")
+    hooked.git("mv", "f", "g")
+    hooked.commit()
+    hooked.git("checkout", "-q", "-")
+    hooked.patch_line(3, "ours")
+    hooked.git("reset", "-q", "upstream")
+    assert_caught(hooked, "f")
+
+
+@pytest.mark.parametrize("mode", ["--soft", "--mixed"])
+@pytest.mark.parametrize("line", [3, 5])
+def test_commits_that_are_undone_and_made_again_with_one_more_patch(hooked, mode, line):
+    hooked.tool("install", "--trailers")
+    for number in 3, 10:
+        hooked.patch_line(number, f"first {number}")
+        hooked.commit()
+    hooked.git("reset", "-q", mode, "HEAD~2")
+    hooked.patch_line(line, "more")
+    hooked.commit()
+    assert hooked.verify_published() == VERIFIED
+
+
+@pytest.mark.parametrize(("mode", "status"), [("--soft", "stale"), ("--hard", "verified")])
+def test_making_a_stale_commit_again_does_not_clear_it(hooked, mode, status):
+    upstream(hooked, "line 10", "theirs")
+    hooked.patch_line(10, "ours")
+    hooked.commit()
+    hooked.git("rebase", "-q", "-X", "theirs", "upstream")
+    hooked.git("reset", "-q", mode, "HEAD~")
+    hooked.substitute("f", "line 15", "by hand")
+    hooked.patch_line(3, "more")
+    hooked.commit()
+    assert hooked.verify()[0][0] == status
+
+
+@pytest.mark.git_version
+def test_a_pick_that_keeps_the_agents_side(hooked):
+    upstream(hooked, "line 10", "theirs")
+    hooked.patch_line(10, "ours")
+    picked = hooked.commit()
+    hooked.git("checkout", "-q", "upstream")
+    hooked.git("cherry-pick", "-X", "theirs", picked)
+    assert_stale(hooked, "theirs")

@@ -85,7 +85,8 @@ def test_the_examples_in_the_docs(repo, page):
     steps = re.findall(r"(?m)^\$ (.*<<'EOF'\n(?:.*\n)*?EOF|.*)\n((?:(?!\$ ).*\n)*)", transcript)
     assert len(steps) >= 5
     for command, expected in steps:
-        printed = repo.run("sh", "-c", f"exec 2>&1\n{command}", status=None).out
+        status = int(expected.startswith("error:"))
+        printed = repo.run("sh", "-c", f"exec 2>&1\n{command}", status=status).out
         pattern = ".*".join(map(re.escape, expected.split("…")))
         assert re.fullmatch(pattern, printed), f"$ {command}\n{printed}"
 

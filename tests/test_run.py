@@ -119,3 +119,22 @@ def test_line_endings_are_converted(hooked):
     run(hooked, "sed -i s/b/c/ a.bat")
     hooked.tool("undo")
     assert hooked.read("a.bat") == "a\r\nb\r\n"
+
+
+@pytest.mark.parametrize("rest", ["", " && git add f && git rebase --continue"])
+def test_taking_a_side_of_a_conflict_is_no_edit(hooked, rest):
+    upstream(hooked, "line 10", "theirs")
+    hooked.patch_line(10, "ours")
+    hooked.commit()
+    hooked.git("rebase", "upstream", status=1)
+    run(hooked, "git checkout -q --theirs f" + rest, env={"GIT_EDITOR": "true"})
+    if not rest:
+        hooked.git("add", "f")
+        hooked.git("rebase", "--continue", env={"GIT_EDITOR": "true"})
+    assert hooked.verify()[0][0] == "stale"
+
+
+def test_what_a_command_stashes_around_its_commit_is_not_its_own(hooked):
+    hooked.substitute("f", "line 15", "by hand")
+    run(hooked, f"git stash -q; {FIVE}; git commit -qam five; git stash pop -q")
+    assert hooked.verify() == VERIFIED and pending(hooked) == []

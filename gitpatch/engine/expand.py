@@ -42,16 +42,16 @@ class Expander:
             return section._replace(action=Action.CREATE, old=None, hunks=hunks)
         if section.old is None or not (section.needs_content or _appends_at_end(section)):
             return section
-        from gitpatch.engine import rewrites
+        from gitpatch.engine import text_edits
 
         section = self._with_own_base(section)._replace(old_mode=section.old_mode or REGULAR)
         file, find_version = self._open(section)
         if section.content is not None:
-            return rewrites.whole_file(section, file, self._policy)
+            return text_edits.whole_file(section, file, self._policy)
         if file is None:
             return section
         if section.substitution:
-            section, warnings = rewrites.string_replace(section, file, find_version, self._policy)
+            section, warnings = text_edits.string_replace(section, file, find_version, self._policy)
             self.warnings += warnings
             return section
         return self._with_plain_hunks(section, file, find_version)

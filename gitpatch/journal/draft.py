@@ -141,9 +141,25 @@ def record_change(
     worktree = Worktree(workspace)
     worktree.expect(changes)
     draft = Draft(Journal(workspace), source, agent, head)
-    for path, (old, new) in changes.items():
-        before, after = (raw and worktree.stored_form(path, raw) for raw in (old, new))
-        action = "create" if before is None else "delete" if after is None else "modify"
-        draft.add_edit(FileEdit(path, action), before, after)
-        draft.add_worktree_revert(path, old, new)
+    stored = {
+        path: [raw and worktree.stored_form(path, raw) for raw in change]
+        for path, change in changes.items()
+    }
+    sources = _moved_from(stored)
+    vacated = set(sources.values())
+    for path, (before, after) in stored.items():
+        if old_path := sources.get(path):
+            draft.add_edit(FileEdit(path, "rename", old_path=old_path), stored[old_path][0], after)
+        elif path not in vacated:
+            action = "create" if before is None else "delete" if after is None else "modify"
+            draft.add_edit(FileEdit(path, action), before, after)
+    for path, change in changes.items():
+        draft.add_worktree_revert(path, *change)
     Transaction(workspace).write(WriteSet(state_files=draft.finish()[1]))
+
+
+def _moved_from(files: Mapping[str, list[File | None]]) -> dict[str, str]:
+    """Pair each created file with a deleted one of the same content, unless that is empty."""
+    deleted = {old.id: path for path, (old, new) in files.items() if old and old.data and not new}
+    created = {new.id: path for path, (old, new) in files.items() if new and not old}
+    return {created[blob]: deleted[blob] for blob in created.keys() & deleted.keys()}

@@ -45,8 +45,10 @@ def lost_to_command(
         instead = [new[at] for at in overwrite.restored]
         letters = letters_and_digits(b"".join(instead))
         is_reformatted = all(letters_and_digits(line) in letters for line in arrived)
-        has_no_lines = overwrite == Overwrite()
-        if has_no_lines or not (is_reformatted or is_rewording(introduced, words(instead))):
+        # In a file that was never seen, an emptied `KEY=` keeps half of the words.
+        is_emptied = seen is None and words(instead) < introduced
+        is_reworded = is_rewording(introduced, words(instead)) and not is_emptied
+        if overwrite == Overwrite() or not (is_reformatted or is_reworded):
             lost.add(_block(overwrite))
     return sorted(lost)
 

@@ -67,6 +67,10 @@ def _is_taken_back(base: object, own: object, current: object, result: object) -
     return base != current and result == own != current
 
 
+def _is_old_order(base: list[str], own: list[str], current: list[str], result: list[str]) -> bool:
+    return base == own == result != current and sorted(base) == sorted(current)
+
+
 class _Piece(NamedTuple):
     """Where one piece of the file lies in each version."""
 
@@ -126,11 +130,36 @@ class _Versions:
         moved_back = {line for suspect in suspects for line in suspect.lost} & {
             line for suspect in suspects for line in suspect.back
         }
-        return [
+        found = (
             suspect.overwrite
-            for suspect in suspects
             if moved_back & (suspect.lost | suspect.back) or self._is_confirmed(suspect)
-        ]
+            else self._order_taken_back(suspect)
+            for suspect in suspects
+        )
+        return [overwrite for overwrite in found if overwrite is not None]
+
+    def _order_taken_back(self, suspect: _Suspect) -> Overwrite | None:
+        """Return a move within one piece, such as a swap, if the result has the old order."""
+        nearby = self._bounds(suspect.overwrite.replaced.stop, reach=1)
+        spans = list(zip(self._versions, nearby, strict=True))
+        keys = [[suspect.key(lines[at]) for at in span] for lines, span in spans]
+        counts = [Counter(filter(None, each)) for each in keys]
+        single = {line for line in counts[0] if all(count[line] == 1 for count in counts)}
+        orders = [[line for line in each if line in single] for each in keys]
+        if not (suspect.lost & single and _is_old_order(*orders)):
+            # The line may have passed only a closing brace, or have a twin.
+            orders = [[without_whitespace(lines[at]) for at in span] for lines, span in spans]
+            if not _is_old_order(*orders):
+                return None
+        # The diff may show either of two swapped lines as the one that moved.
+        lost = tuple(at for at in nearby[2] if at in self._removed)
+        return suspect.overwrite._replace(lost=lost or suspect.overwrite.lost)
+
+    @cached_property
+    def _removed(self) -> set[int]:
+        """The lines of `current` that its diff to the result removes."""
+        blocks = diff_blocks(b"".join(self.current), b"".join(self.result))
+        return {at for block in blocks for at in block.old}
 
     def _is_confirmed(self, suspect: _Suspect) -> bool:
         """Whether the counts agree. Among twins, a diff may put a kept line in the next piece."""

@@ -4,35 +4,57 @@ Invariant: the diff from that version to the live file is what has arrived unsee
 own changes, and the lines that it is shown, are taken into its version, and nothing else is.
 """
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 
-from gitpatch.anchors import has_letter_or_digit, split_lines
+from gitpatch.anchors import has_letter_or_digit, split_lines, to_text
 from gitpatch.engine.linemap import Block, diff_blocks, line_by_line, overlap
-from gitpatch.lines.words import letters_and_digits
+from gitpatch.lines.words import is_rewording, words
 
+_LAYOUT = re.compile(r"[^\w<>=!&|+*/%-]+|_")
 _Change = tuple[range, list[bytes]]
 """Some lines of a base, and what replaces them."""
 
 
-def with_own_change(seen: bytes, before: bytes, after: bytes, only_formatting: bool) -> bytes:
+def with_own_change(
+    seen: bytes, before: bytes, after: bytes, only_formatting: bool, is_blind: bool = False
+) -> bytes:
     """Return `seen` with the change from `before` to `after`.
 
-    With `only_formatting`, the rest of that change may be someone else's, and stays unseen.
+    With `only_formatting`, the rest of that change may be someone else's, and stays unseen. One
+    that `is_blind`, such as a rename, quoted no lines, and so has read none.
     """
     if seen == before and not only_formatting:
         return after
-    lines = split_lines(before)
+    lines, new_lines = split_lines(before), split_lines(after)
     unseen = _changes(before, seen)
     only_formatting = only_formatting and not _is_reordering(before, after)
+    blocks = diff_blocks(before, after)
+    if is_blind:
+        blocks = [b for b in blocks if not _keeps_arrival(unseen, b, lines, new_lines)]
     own = []
-    for span, new in _changes(before, after):
-        is_formatting = _letters(lines[span.start : span.stop]) == _letters(new)
+    for block in line_by_line(blocks):
+        new = new_lines[block.new_start : block.new_end]
+        is_formatting = _substance(lines[block.old_start : block.old_end]) == _substance(new)
         # To reformat a line is not to read it.
-        if not (_touches(unseen, span) if is_formatting else only_formatting):
-            own.append((span, new))
+        if not (_touches(unseen, block.old) if is_formatting else only_formatting):
+            own.append((block.old, new))
     return _combined(lines, own, unseen)
+
+
+def _keeps_arrival(unseen: list[_Change], block: Block, old: list[bytes], new: list[bytes]) -> bool:
+    """Whether a change rewrites an arrived one, and may still hold something of it."""
+    kept = words(new[block.new_start : block.new_end])
+    following = bisect_right(unseen, block.old_start, key=lambda change: change[0].stop)
+    for span, known in takewhile(lambda change: overlap(change[0], block.old), unseen[following:]):
+        arrived = words(old[span.start : span.stop])
+        introduced = arrived - words(known)
+        if kept and (not introduced or introduced & kept or is_rewording(arrived, kept)):
+            return True
+    return False
 
 
 def merged(base: bytes, ours: bytes, theirs: bytes) -> bytes:
@@ -92,10 +114,11 @@ def _combined(base: list[bytes], ours: list[_Change], theirs: list[_Change]) -> 
     return b"".join([*(line.removesuffix(b"\n") + b"\n" for line in lines[:-1]), *lines[-1:]])
 
 
-def _letters(lines: Iterable[bytes]) -> str:
-    return letters_and_digits(b"".join(lines))
+def _substance(lines: Iterable[bytes]) -> str:
+    """Return what no formatter changes: the letters, digits and operators."""
+    return _LAYOUT.sub("", to_text(b"".join(lines)))
 
 
 def _is_reordering(before: bytes, after: bytes) -> bool:
-    """Whether the two hold the same letters and digits, as when imports are sorted."""
-    return Counter(_letters([before])) == Counter(_letters([after]))
+    """Whether the two hold the same substance in any order, as when imports are sorted."""
+    return Counter(_substance([before])) == Counter(_substance([after]))

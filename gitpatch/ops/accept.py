@@ -7,7 +7,6 @@ from gitpatch.journal.accepted import read_accepted, write_accepted
 from gitpatch.journal.losses import read_losses
 from gitpatch.journal.store import Journal
 from gitpatch.notes import store
-from gitpatch.ops.hooks.post_commit import is_rebasing
 from gitpatch.ops.hooks.pre_commit import staged_change
 from gitpatch.records.commits import CommitChecker
 from gitpatch.records.gate import find_overwritten
@@ -27,7 +26,7 @@ def accept_next(workspace: Workspace, names: Sequence[str]) -> list[str]:
     with exclusive(workspace):
         changes = (staged_change(workspace), worktree_change(Journal(workspace)))
         blobs = {f.diff.path: f.diff.ids[0] for change in changes for f in find_overwritten(change)}
-        if is_rebasing(repository) or repository.is_in_progress("MERGE_HEAD"):
+        if repository.is_rebasing() or repository.is_in_progress("MERGE_HEAD"):
             # What a conflict's resolution overwrites shows only once it is committed.
             head = TreeSource.of_commit(repository, changes[0].head)
             entries = {path: head.entry(path) for path in conflicted_paths(repository)}

@@ -160,6 +160,7 @@ class _Handler:
                 skips_git_hooks=running.skips_git_hooks,
             )
             begin_command(workspace, command)
+            conversation.watch_ignored(command.files.keys() & command.named)
 
     def end_command(self, finished: events.Finished) -> None:
         from gitpatch.watch.commands import end_command
@@ -172,11 +173,16 @@ class _Handler:
             )
             observed = end_command(begun.workspace, self._call)
             conversation = Conversation(begun.workspace, begun.id)
-            printed = shell.printed_paths(finished.line, folders)
+            if command:
+                conversation.ran_command(command.began)
+            printed = shell.printed_paths(finished.line, self._folder)
             # A file that has changed since the command began may have been printed before that.
             unchanged = (p for p in printed if not command or os.stat(p).st_ctime < command.began)
-            for path, data in self._contents(conversation, unchanged):
-                conversation.saw(path, data)
+            contents = dict(self._contents(conversation, unchanged))
+            # Clients cut a long output, and trim a short one.
+            length = sum(data.strip().count(b"\n") for data in contents.values())
+            for path in contents if finished.output.count("\n") >= length else ():
+                conversation.saw(path, contents[path])
             named = shell.named_paths(finished.line, folders)
             self._note_output(
                 conversation, named, [*folders, begun.workspace.location.top], finished.output

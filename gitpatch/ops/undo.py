@@ -17,7 +17,7 @@ from gitpatch.repo.index_lock import locked_index
 from gitpatch.repo.intent import SAVED
 from gitpatch.repo.transaction import Transaction, Write, WriteSet
 from gitpatch.repo.workspace import Workspace
-from gitpatch.watch.running import move_copies_forward
+from gitpatch.watch.own_writes import note_own_write
 
 
 class Undone(NamedTuple):
@@ -84,7 +84,7 @@ def revert_entry(workspace: Workspace, entry: JournalEntry, force: bool = False)
         )
     )
     forget_readings(workspace)
-    move_copies_forward(workspace, [write.path for write in writes])
+    note_own_write(workspace, writes)
     return [
         Notice(
             "rescued", f"{path} was edited meanwhile; that version is in {workspace.state}/{name}"

@@ -40,7 +40,7 @@ class KnownChange(NamedTuple):
 
 
 class Policy(NamedTuple):
-    """The caller's choices about what is accepted. Each is the flag of that name."""
+    """What the caller accepts, by the flags of these names, and what it knows of the author."""
 
     relocate: bool = False
     strict: bool = False
@@ -52,7 +52,7 @@ class Policy(NamedTuple):
     """For each path, the blob id of the version that the patch's author last read, if known."""
     follow: bool = False
     known_changes: Callable[[str, str], Sequence[KnownChange]] | None = None
-    """Gives those of a path, oldest first: since a base, or all if they do not lead to it."""
+    """From a path and a base to our applies since then, oldest first. Older ones may come too."""
     partly_shown: Container[str] = ()
     """The paths of `shown` of which only some lines were read."""
 

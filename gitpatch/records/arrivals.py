@@ -27,6 +27,7 @@ class Finding(NamedTuple):
     overwrite: Overwrite
     is_citation: bool = False
     """A patch relied on the changed lines. The commit may well keep the change."""
+    undoes_rename: bool = False
 
     @property
     def lost(self) -> list[str]:
@@ -84,9 +85,8 @@ class Arrivals:
         """Return the arrived changes that `diff` takes back, if the author's version is `own`."""
         base = self.base_version(diff.old_path)
         overwrites = find_overwrites(base, own, diff.old, diff.new)
-        undoes_rename = diff.old_path != diff.path == self.base_path(diff.old_path)
-        if undoes_rename and not overwrites:
-            overwrites = [Overwrite()]
+        if not overwrites and diff.old_path != diff.path == self.base_path(diff.old_path):
+            return [Finding(diff, base, Overwrite(), undoes_rename=True)]
         return [Finding(diff, base, overwrite) for overwrite in overwrites]
 
     @cached_property

@@ -31,13 +31,13 @@ def subtract_records(
     repository: Repository,
     change: CommitDiff,
     records: Sequence[Record],
-    counts_losses: bool = True,
+    exhaustive: bool = True,
     only: str | None = None,
 ) -> Checked:
     """Subtract the records from the commit's diff, file by file, or for the file `only`.
 
-    Without `counts_losses`, the commit may hold more than the records' own commits did. Then a loss
-    that they do not list is no overwrite.
+    Unless the records are `exhaustive`, the commit may hold more than their own commits did. Then a
+    removed line that they do not list is no overwrite.
     """
     is_complete = bool(records) and all(record.is_complete for record in records)
     renamed = dict(_renamed_since(repository, change, records))
@@ -48,7 +48,7 @@ def subtract_records(
     ]
     files = [check.account() for check in checks]
     # A merge is measured against git's own attempt, whose conflicts differ between versions.
-    if counts_losses and not change.commit.is_merge:
+    if exhaustive and not change.commit.is_merge:
         for check, file in zip(checks, files, strict=True):
             file.stale |= check.overwritten(is_complete) - file.accepted
     return Checked(files, any(map(_FileCheck.belongs, checks, files)))

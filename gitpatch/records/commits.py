@@ -53,13 +53,11 @@ class CommitChecker:
         records = sorted([*records, *named], key=lambda record: record.order)
         files: list[FileAccount] = []
         if change.deltas and (records or commit.is_merge):
-            counts_losses = bool(note.records or named)
-            files, belongs = subtract_records(
-                self._repository, change, records, counts_losses, only
-            )
+            exhaustive = bool(note.records or named)
+            files, belongs = subtract_records(self._repository, change, records, exhaustive, only)
             if commit.is_merge:
                 mark_merge(self._repository, self.notes, commit, files)
-            elif not belongs and counts_losses:
+            elif not belongs and exhaustive:
                 faults.append("none of its records belongs to this commit")
             elif not belongs:
                 records, files = [], []

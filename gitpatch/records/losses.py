@@ -1,4 +1,4 @@
-"""Find which of the changes that a command overwrote a commit would leave lost."""
+"""Find the overwrites by an agent's commands that a commit does not put back."""
 
 from collections.abc import Collection
 from typing import NamedTuple

@@ -54,6 +54,6 @@ def carry_over(
     for original_id, text in zip(original_ids, texts, strict=True):
         original = history.diff_commit(repository, history.read_commit(repository, original_id))
         records = read_note(text).records if text else checker.found_by_content(original)
-        files = subtract_records(repository, original, records, counts_losses=bool(text)).files
+        files = subtract_records(repository, original, records, exhaustive=bool(text)).files
         originals.append(Original(original.commit, files))
     return NewNote(rewritten_account(repository, change, originals, [latest, pending]), sources)

@@ -1,7 +1,7 @@
 """Find which of the journal's pending edits a change of the tree holds."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -110,15 +110,21 @@ class PendingChange:
         self.repository = journal.workspace.require_repository()
         self.head = head
         self._read_new = read_new
+        self._names: dict[tuple[str, int], str] = {}
         edits = pending_edits(journal)
         deltas = list(deltas)
         self._matched = list(Histories(edits).match(deltas, self._arrived_renames(edits, deltas)))
+
+    def name_edits_as_in(self, other: "PendingChange") -> None:
+        """Give the edits the ids that they have in `other`. A trailer may name those already."""
+        held = (item for file in other.edited.values() for item in file.held.items())
+        self._names = {pending.key: name for name, pending in held}
 
     @cached_property
     def edited(self) -> dict[Delta, EditedFile]:
         """The changed files that have pending edits."""
         return {
-            delta: follow_edits(self.journal, self.diff(delta), edits)
+            delta: follow_edits(self.journal, self.diff(delta), edits, self._names)
             for delta, edits in self._matched
             if edits
         }
@@ -163,7 +169,12 @@ class PendingChange:
         }
 
 
-def follow_edits(journal: Journal, diff: FileDiff, edits: list[PendingEdit]) -> EditedFile:
+def follow_edits(
+    journal: Journal,
+    diff: FileDiff,
+    edits: list[PendingEdit],
+    names: Mapping[tuple[str, int], str] = {},
+) -> EditedFile:
     """Work out which of a file's pending edits its change holds, and line by line."""
     by_id: dict[str, PendingEdit] = {}
 
@@ -173,6 +184,7 @@ def follow_edits(journal: Journal, diff: FileDiff, edits: list[PendingEdit]) -> 
                 entry = pending.entry
                 # An edit that is committed in parts has an id for each.
                 name = record_id(entry.id, pending.path, str(pending.edit.after), diff.ids[0])
+                name = names.get(pending.key, name)
                 by_id[name] = pending
                 _relabel_conflicts(versions, diff)
                 versions.blocks = quick_blocks(*versions.texts)

@@ -95,6 +95,12 @@ class Repository(ABC):
             raise failure("usage", f"'{revision}' is not a {kind}", hint)
         return named.stdout.decode().strip()
 
+    def is_rebasing(self) -> bool:
+        folders = (
+            os.path.join(self.layout.git_dir, f"rebase-{kind}") for kind in ("merge", "apply")
+        )
+        return any(map(os.path.isdir, folders))
+
     def is_in_progress(self, *pseudo_refs: str) -> bool:
         """Whether one of MERGE_HEAD, CHERRY_PICK_HEAD and their like is set."""
         if any(os.path.exists(os.path.join(self.layout.git_dir, ref)) for ref in pseudo_refs):

@@ -17,7 +17,8 @@ class WorktreeStatus(NamedTuple):
     """The changed files, and then the untracked ones."""
     staged: dict[str, str]
     """The blob of each file that the index has changed."""
-    unmerged: list[str]
+    unmerged: dict[str, list[str]]
+    """The blobs of each conflicted file's three stages."""
 
 
 def worktree_status(repository: Repository) -> WorktreeStatus:
@@ -25,8 +26,8 @@ def worktree_status(repository: Repository) -> WorktreeStatus:
     scope = ("--untracked-files=all", "--ignore-submodules=all")
     output = repository.git.run("--no-optional-locks", "status", *options, *scope)
     head = None
-    paths, unmerged = [], []
-    staged = {}
+    paths = []
+    staged, unmerged = {}, {}
     for line in nul_split(output):
         if line.startswith("# branch.oid ") and not line.endswith(")"):
             head = line.split()[-1]
@@ -34,7 +35,7 @@ def worktree_status(repository: Repository) -> WorktreeStatus:
             *fields, path = line.split(" ", _FIELDS[line[0]])
             paths.append(path)
             if line[0] == "u":
-                unmerged.append(path)
+                unmerged[path] = fields[7:]
             elif line[0] == "1" and fields[1][0] != ".":
                 staged[path] = fields[7]
     return WorktreeStatus(head, paths, staged, unmerged)

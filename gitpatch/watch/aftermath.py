@@ -41,10 +41,11 @@ def take_in_command(
                 conversation, new_path, seen, before, contents[new_path][1], command.names(path)
             )
         if path not in merged:
-            conversation.changed(path, before, after, not (path in own or command.names(path)))
+            is_aimed_at = path in own or command.names(path)
+            conversation.changed(path, before, after, not is_aimed_at, is_blind=path not in own)
     for old, new in moves.items():
         conversation.saw(new, carried[new])
-        conversation.changed(new, contents[old][0], contents[new][1])
+        conversation.changed(new, contents[old][0], contents[new][1], is_blind=True)
     conversation.save()
 
 

@@ -69,15 +69,21 @@ class Checkouts:
         is_unknown = path in self.moved and (self._was_reset or path in self._command.files)
         return is_unknown or path in self._merged_in
 
-    def has_stashed(self) -> bool:
-        """Whether the command has put changes aside, which loses nothing."""
+    @cached_property
+    def new_stash(self) -> str | None:
+        """The stash in which the command has put changes aside, which loses nothing."""
         if "stash" not in (self._command.git_words or ()):
-            return False
-        return self._repository.read_ref("refs/stash") not in (None, *self._command.stashes)
+            return None
+        newest = self._repository.read_ref("refs/stash")
+        return None if newest in self._command.stashes else newest
 
     def explains(self, path: str, file: File | None) -> bool:
         """Whether the file is a version that git had, and that the command may have asked for."""
-        if self._command.git_words is None or path in self.committed:
+        if self._command.git_words is None:
+            return False
+        if file and file.id in self._command.unmerged.get(path, ()):
+            return True
+        if path in self.committed:
             return False
         if file and file.id == self._command.staged.get(path):
             return True
@@ -113,7 +119,8 @@ class Checkouts:
         without_commit = "cherry-pick" in words and words & {"-n", "--no-commit"}
         if paths or without_commit or (is_merging(self._repository) and not command.was_merging):
             paths.update(path for path, _ in now.staged.items() - command.staged.items())
-        for stash in command.stashes if words & {"pop", "apply", "branch"} else ():
+        stashes = {*command.stashes, *command.own_stashes} - {self.new_stash}
+        for stash in stashes if words & {"pop", "apply", "branch"} else ():
             listing = ("stash", "show", "--include-untracked", "--name-only", "--no-renames", "-z")
             paths.update(nul_split(self._repository.git.attempt(*listing, stash).stdout))
         return paths

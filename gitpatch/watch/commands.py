@@ -112,7 +112,9 @@ def _record(
         if c.conversation != command.conversation and c.began > command.began
     ]
     # Another conversation's command, which has begun since and names the file, will answer for it.
-    paths -= {path for other in others for path in other.named}.difference(command.named)
+    # A commit cannot wait for that.
+    if only is None:
+        paths -= {path for other in others for path in other.named}.difference(command.named)
     observed = _Comparison(workspace, command, git).observe(paths)
     left = _left_by_applies(workspace, command, observed.changes)
     changes = {
@@ -125,10 +127,16 @@ def _record(
         head = git.start if is_committed else now.head
         record_change(workspace, "command", command.agent, changes, head)
     if command.conversation and (every := observed.changes | observed.unnoted):
-        if git.has_stashed():
+        conversation = Conversation(workspace, command.conversation)
+        if git.new_stash:
             every = observed.changes
+            for path in observed.unnoted.keys() - git.moved:
+                conversation.stashed(path, *(side and side.data for side in observed.unnoted[path]))
         merged = set(filter(git.hides_earlier_version, observed.unnoted))
-        take_in_command(Conversation(workspace, command.conversation), command, every, left, merged)
+        take_in_command(conversation, command, every, left, merged)
+    if git.new_stash:
+        command.own_stashes.append(git.new_stash)
+        command.save(workspace)
     move_copies_forward(workspace, [*observed.changes, *observed.unnoted])
     return observed
 

@@ -4,6 +4,7 @@ The caller holds the worktree's lock.
 """
 
 import os
+import stat
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -29,6 +30,9 @@ from gitpatch.repo.worktree import Worktree
 
 _FOLDER = "conversations"
 _MAX_CONVERSATIONS = 200
+_MAX_COMMANDS = 200
+# The clock that stamps files may lag by this many seconds.
+_CLOCK_TICK = 0.01
 
 
 class Conversation:
@@ -44,22 +48,26 @@ class Conversation:
         self._head: str | None = stored["head"]
         self._seen = as_snapshot(stored["seen"])
         self._credited = as_snapshot(stored["credited"])
+        self._without_stash = as_snapshot(stored.get("without_stash", {}))
+        self._busy: list[list[float]] = stored.get("busy", [])
         self._denied: dict[str, list[str]] = stored["denied"]
 
     def save(self) -> None:
-        fields = {"began": self._began, "head": self._head, "seen": self._seen}
-        write_json(self._file, fields | {"credited": self._credited, "denied": self._denied})
+        times = {"began": self._began, "head": self._head, "busy": self._busy}
+        versions = {"seen": self._seen, "credited": self._credited, "denied": self._denied}
+        write_json(self._file, {**times, **versions, "without_stash": self._without_stash})
 
     def version_seen(self, path: str, current: bytes | None) -> bytes | None:
         """Return what the agent takes a file to hold, now that it holds `current`."""
+        if path in self._without_stash and self._content(self._without_stash[path]) == current:
+            return current
         if path not in self._seen:
             return self._at_the_beginning(path, current)
         copy = self._seen[path]
         if copy and not copy.name:
             # It was too large to keep, or one of too many.
             return current
-        file = copy and self.copies.get(copy)
-        return file and file.data
+        return self._content(copy)
 
     def version_credited(self, path: str, current: bytes | None) -> bytes | None:
         """Return the version seen, with all that changed while the agent's commands ran.
@@ -74,10 +82,32 @@ class Conversation:
         unseen = [path for path in paths if path not in self._seen]
         return self.workspace.require_repository().ignored(unseen)
 
+    def ran_command(self, began: float) -> None:
+        """Note that a command has run until now."""
+        self._busy.append([began - _CLOCK_TICK, time.time()])
+        if len(self._busy) > _MAX_COMMANDS:
+            self._busy[:2] = [[self._busy[0][0], self._busy[1][1]]]
+
+    def watch_ignored(self, paths: Iterable[str]) -> None:
+        """Guard those unseen ignored files that changed while no command of the agent's ran."""
+        for path in self.unseen_ignored(paths):
+            found = disk.status(os.path.join(self.workspace.location.top, path))
+            if found and stat.S_ISREG(found.st_mode) and found.st_ctime >= self._began:
+                if not any(start <= found.st_ctime <= end for start, end in self._busy):
+                    self.saw(path, None)
+                    self.save()
+
     def saw(self, path: str, data: bytes | None) -> None:
         self._seen[path] = self.copies.put_content(data)
         self._credited.pop(path, None)
+        self._without_stash.pop(path, None)
         self._denied.pop(path, None)
+
+    def stashed(self, path: str, before: bytes | None, after: bytes | None) -> None:
+        """Note that the agent has put a change aside. It knows the file with and without that."""
+        if self.version_seen(path, before) == before:
+            self.saw(path, before)
+            self._without_stash[path] = self.copies.put_content(after)
 
     def was_shown(self, path: str, current: bytes, is_shown: Callable[[int], bool]) -> None:
         """Note that some lines of a file were shown, by their indexes."""
@@ -90,9 +120,14 @@ class Conversation:
             )
 
     def changed(
-        self, path: str, before: bytes | None, after: bytes | None, only_formatting: bool = False
+        self,
+        path: str,
+        before: bytes | None,
+        after: bytes | None,
+        only_formatting: bool = False,
+        is_blind: bool = False,
     ) -> None:
-        """Note a change that the agent made. What had arrived elsewhere stays unseen."""
+        """Note a change that the agent made. For the flags, see `with_own_change`."""
         if before is None or after is None:
             self.saw(path, after)
         else:
@@ -100,7 +135,7 @@ class Conversation:
                 path,
                 before,
                 lambda known, is_credited: with_own_change(
-                    known, before, after, only_formatting and not is_credited
+                    known, before, after, only_formatting and not is_credited, is_blind
                 ),
             )
 
@@ -113,6 +148,10 @@ class Conversation:
         files = [self.copies.get(Copy(name, 0)) for name in self._denied.get(path, ())]
         told, result = (file and file.data for file in files or (None, None))
         return result if told == current else None
+
+    def _content(self, copy: Copy | None) -> bytes | None:
+        file = copy and self.copies.get(copy)
+        return file and file.data
 
     def _advance(self, path: str, live: bytes, step: Callable[[bytes, bool], bytes]) -> None:
         """Take a step from the version seen, and from the one credited."""

@@ -101,7 +101,9 @@ class Guard:
         result, quotations, is_certain = edit.predict(file.current, must_place=seen != current)
         if seen != current and (blocks := changes_in_the_way(seen, current, quotations)):
             self.conflicts.append(Conflict(path, "edit", file.seen, file.current, blocks))
-        known = result and with_own_change(seen, current, result, only_formatting=False)
+        is_blind = any(quotation.is_everywhere for quotation in quotations)
+        known = result and with_own_change(seen, current, result, False, is_blind)
+        file.planned.is_blind |= is_blind
         if moved_to not in (None, path) and moved_to and is_certain:
             self._write_whole(moved_to, result)
             self._file(moved_to).seen = known

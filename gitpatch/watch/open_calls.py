@@ -32,6 +32,8 @@ class PlannedFile:
     """`expected`, without the changes that its author has not seen."""
     is_certain: bool = True
     is_whole: bool = False
+    is_blind: bool = False
+    """It replaces every match, also in lines that its author has not seen."""
     was_overtaken: bool = False
     """Another call has written the file since this one was checked."""
 
@@ -132,7 +134,7 @@ def _take_in(conversation: Conversation, file: PlannedFile, change: DiskChange) 
         )
         conversation.saw(file.path, known and known.data)
         before = expected and expected.data
-    conversation.changed(file.path, before, after)
+    conversation.changed(file.path, before, after, is_blind=file.is_blind)
 
 
 def _journal(workspace: Workspace, call: OpenCall, changes: dict[str, DiskChange]) -> None:

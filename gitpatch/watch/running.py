@@ -39,9 +39,11 @@ class RunningCommand:
     files: Snapshot = field(default_factory=dict)
     """Those that differed from `head`, and the ignored ones that it names."""
     staged: dict[str, str] = field(default_factory=dict)
-    unmerged: list[str] = field(default_factory=list)
+    unmerged: dict[str, list[str]] = field(default_factory=dict)
     was_merging: bool = False
     stashes: list[str] = field(default_factory=list)
+    own_stashes: list[str] = field(default_factory=list)
+    """Those that it had made when its changes were last recorded."""
     stopped_at: str | None = None
     """The commit at which a rebase had stopped."""
     began: float = field(default_factory=time.time)

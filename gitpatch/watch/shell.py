@@ -14,8 +14,12 @@ _CHANGE_OF_FOLDER = re.compile(rf"(?:\bcd|\bpushd|\s-C)\s+(?:{_QUOTED}|{_WORD})"
 _PRINTS_WHOLE = re.compile(r"\s*(?:cd\s[^;&|\n]*&&\s*)?(?:cat|nl|bat)\s([^;&|>\n]*+)(?![|>])")
 _REMOVES = re.compile(r"(?:^|[;&\n])\s*(?:git\s+rm(?!.*--cached)|rm|unlink)\s([^;&|<>\n]*)")
 _COMMITS = re.compile(r"\bgit(?:\s+-[cC]\s+\S+|\s+--\S+)*\s+commit\b(?!-)")
-# How `show` and `grep` name the file whose lines follow.
-_FILE_IN_OUTPUT = re.compile(r"^(?:--- a/(.+) \(base |([^\s:]+):)", re.MULTILINE)
+# How `show`, `git diff` and `grep` name the file whose lines follow.
+_FILE_IN_OUTPUT = re.compile(
+    r"^(?:--- a/(.+) \(base |\+\+\+ b/([^\t\n]+)|([^\s:]+):)", re.MULTILINE
+)
+# With colour codes, or the marks of `cat -A`.
+_END_OF_LINE = rb"(?:[ \t\r$]|\^M|\x1b\[[\d;]*[mK])*+(?:\n|\Z)"
 _MAX_WORDS = 500
 _MAX_PATHS = 100
 
@@ -35,10 +39,10 @@ def named_paths(line: str, folders: list[str]) -> list[str]:
     return _existing(_words(_CHANGE_OF_FOLDER.sub(" ", line)), folders)
 
 
-def printed_paths(line: str, folders: list[str]) -> list[str]:
+def printed_paths(line: str, start: str) -> list[str]:
     """Return the files that the command prints from end to end."""
     found = _PRINTS_WHOLE.match(line)
-    return named_paths(found[1], folders) if found else []
+    return named_paths(found[1], folders_of(line[: found.start(1)], start)[-1:]) if found else []
 
 
 def removed_paths(line: str, start: str) -> list[str]:
@@ -62,7 +66,7 @@ def may_stage(line: str) -> bool:
 
 
 def paths_in_output(output: str, folders: list[str]) -> list[str]:
-    return _existing((shown or found for shown, found in _FILE_IN_OUTPUT.findall(output)), folders)
+    return _existing(map("".join, _FILE_IN_OUTPUT.findall(output)), folders)
 
 
 def shown_in(output: bytes, data: bytes) -> Callable[[int], bool]:
@@ -71,7 +75,8 @@ def shown_in(output: bytes, data: bytes) -> Callable[[int], bool]:
 
     def is_shown(at: int) -> bool:
         text = lines[at]
-        if text not in output:
+        # A line that got shorter is a part of its earlier self, which the output may hold.
+        if not re.search(re.escape(text) + _END_OF_LINE, output):
             return False
         if not has_letter_or_digit(text) or output.count(text) >= data.count(text):
             return True

@@ -1,10 +1,9 @@
 """`post-commit`: write the commit's note, and take what it holds out of the journal."""
 
-import os
 import re
 
 from gitpatch.errors import Notice
-from gitpatch.journal.accepted import is_accepted, read_accepted, write_accepted
+from gitpatch.journal.accepted import read_accepted
 from gitpatch.journal.entry import FileEdit
 from gitpatch.journal.losses import read_losses
 from gitpatch.journal.store import Journal
@@ -13,16 +12,17 @@ from gitpatch.notes.record import WHOLE_FILE
 from gitpatch.notes.store import Notes
 from gitpatch.ops.hooks.dispatcher import refresh_dispatcher
 from gitpatch.ops.hooks.enclosing import record_before_commit
+from gitpatch.records.acceptances import apply_acceptances, drop_used_acceptances
 from gitpatch.records.account import FileAccount
 from gitpatch.records.gate import find_overwritten
 from gitpatch.records.losses import losses_of_commit
 from gitpatch.records.merges import mark_merge
 from gitpatch.records.new_note import NewNote, carry_over
 from gitpatch.records.pending import PendingChange, PendingEdit, committed_edits, drop_edits
+from gitpatch.records.recommits import note_after_reset, note_of_overwriting_pick
 from gitpatch.repo import history
 from gitpatch.repo.exclusive import exclusive
 from gitpatch.repo.history import Commit
-from gitpatch.repo.interface import Repository
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
 
@@ -60,9 +60,13 @@ def record_move(
     """Record a commit to which HEAD moved from `previous`, for the reason that the reflog gives."""
     repository = workspace.require_repository()
     journal = Journal(workspace)
-    if _REPLAYED.match(reason):
-        return journal.notices
     commit = history.read_commit(repository, commit_id)
+    if _REPLAYED.match(reason):
+        if reason.startswith("cherry-pick") and (
+            note := note_of_overwriting_pick(repository, commit)
+        ):
+            store.edit(repository, {commit_id: note.edit()}, f"Record {commit_id}")
+        return journal.notices
     amended = previous if _AMENDED.match(reason) else None
     if amended and amended != commit.first_parent:
         change = PendingChange(
@@ -77,7 +81,7 @@ def record_move(
         store.edit(repository, {commit_id: note.edit()}, f"Record {commit_id}")
     _update_journal(change, commit)
     _drop_losses(workspace, change)
-    if not is_rebasing(repository):
+    if not repository.is_rebasing():
         drop_used_acceptances(workspace, commit_id)
     return journal.notices
 
@@ -89,33 +93,6 @@ def unrecorded(error: BaseException) -> Notice:
         f"the commit stands, but its note was not written: {error}. Once that is mended, "
         "run `git apply-tagged hook post-commit` before the next commit",
     )
-
-
-def is_rebasing(repository: Repository) -> bool:
-    folders = (
-        os.path.join(repository.layout.git_dir, name) for name in ("rebase-merge", "rebase-apply")
-    )
-    return any(map(os.path.isdir, folders))
-
-
-def apply_acceptances(workspace: Workspace, files: list[FileAccount], head: str | None) -> None:
-    """Mark as accepted what `accept` allowed while HEAD was `head`."""
-    accepted = read_accepted(workspace)
-    tree = TreeSource.of_commit(workspace.require_repository(), head)
-    for file in files if accepted else ():
-        entry = tree.entry(file.diff.old_path)
-        if is_accepted(accepted, file.diff.path, entry and entry.id):
-            file.accept()
-
-
-def drop_used_acceptances(workspace: Workspace, head: str | None) -> None:
-    """Forget what `accept` allowed for versions that `head` no longer has."""
-    if accepted := read_accepted(workspace):
-        tree = TreeSource.of_commit(workspace.require_repository(), head)
-        entries = {path: tree.entry(path) for path in accepted}
-        write_accepted(
-            workspace, {p: accepted[p] for p, e in entries.items() if accepted[p] == (e and e.id)}
-        )
 
 
 def _note_for(
@@ -134,7 +111,8 @@ def _note_for(
         return None
     own_note = notes.read(commit.id) or b""
     if not amended and not own_note:
-        return NewNote(files)
+        undone = None if commit.is_merge else note_after_reset(notes, commit, change, files)
+        return undone or NewNote(files)
     note = carry_over(repository, notes, commit, [amended] if amended else [], own_note, files)
     # What an amend overwrites may be the amended commit's own work, which no diff shows any more.
     marked = {file.diff.path: file for file in files if file.stale or file.accepted}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from gitpatch.notes import store
 from gitpatch.notes.format import read_note
 from gitpatch.notes.store import NoteEdit, Notes
-from gitpatch.ops.hooks.post_commit import apply_acceptances, drop_used_acceptances
+from gitpatch.records.acceptances import apply_acceptances, drop_used_acceptances
 from gitpatch.records.new_note import carry_over
 from gitpatch.repo import disk, history
 from gitpatch.repo.interface import Repository

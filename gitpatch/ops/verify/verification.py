@@ -205,7 +205,9 @@ def _overwrite(file: FileAccount, marks: set[str], code: str) -> Problem:
         for changed, lines in zip((file.removed, file.added), file.diff.lines, strict=True)
     )
     shown, lines = (lost, file.diff.lines[0]) if lost else (back, file.diff.lines[1])
-    message = "the commit takes back a change to this file that its author had not seen"
+    message = (
+        "its author had not seen a change to this file, and took it back or cited its old text"
+    )
     if shown:
         what = "removes line {}" if lost else "brings back line {}"
         message = f"the commit {what.format(shown[0] + 1)}, and so takes back someone's change"
