@@ -279,7 +279,17 @@ def test_the_text_after_an_anchor_hides_no_second_anchor(repo):
     [
         "@@ -3 +3,3 @@\n-three\n+3\nThis line lost its sign.\nAnd this.\n",
         f"@@ replace {THREE} @@\n+3\n\ndef f():\n    return 1\n",
-        f"@@ append {THREE} @@\n+3\n\nlimit = 4\n",
+        *(
+            f"@@ append {THREE} @@\n+3\n{code}\n"
+            for code in (
+                "\nlimit = 4",
+                "\n# Helpers\ndef f(a) -> int:\n    return 1",
+                "# Set the default\nd = 4",
+                "String x = f();\nreturn x;",
+                "\nservices:\n  web:",
+            )
+        ),
+        "@@ -3 +3 @@\n-three\n+3\n--- /dev/null\n+++ b/n\n@@ -0,0 +1,3 @@\n+# Title\n\nA text.\n",
         '@@ -3 +3 @@\n-three\n+3\n\n{\n  "path": "n",\n  "content": "x"\n}\n',
         "@@ -3 +3 @@\n-three\n+3\n\nAlso:\n  f\n  <<<<<<< SEARCH\n  two\n  =======\n",
     ],
@@ -288,7 +298,17 @@ def test_a_change_below_an_empty_line_is_no_prose(repo, rest):
     assert outcome(repo, FIVE, HEADER + rest) == "parse"
 
 
-@pytest.mark.parametrize("remark", ["done", "Now call f()", "this sets the number (see above)"])
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "done",
+        "Now call f()",
+        "this sets it (see above)",
+        "OK, now b = 5 as you asked.",
+        "NOTE: see f()",
+        "1. `b = 5` is new",
+    ],
+)
 def test_a_remark_below_an_empty_line_is_prose(repo, remark):
     assert outcome(repo, FIVE, f"{HEADER}@@ replace {THREE} @@\n+3\n\n{remark}\n") == FIVE_WITH_3
 

@@ -215,3 +215,21 @@ def test_only_a_whole_reading_lets_a_file_be_written_whole(repo):
         repo.write({"f": "1\n2\ntheirs\n"})
         call("read_anchored", path="f", end_line=1)
         assert "stale-base" in call("write_file", fails=True, path="f", content="one\n2\n")
+
+
+def test_a_rename_is_no_reading_and_a_whole_write_is_one(repo):
+    repo.commit_files({"f": FIVE})
+    with server(repo) as call:
+        call("read_anchored", path="f", end_line=2)
+        call("apply_patch", patch="diff --git a/f b/g\nrename from f\nrename to g\n")
+        assert "only in part" in call("write_file", fails=True, path="g", content="1\n")
+        call("write_file", path="g", content="1\n", base=repo.base("g"))
+        call("write_file", path="g", content="2\n")
+
+
+def test_a_reading_does_not_pass_for_one_of_text(repo):
+    repo.commit_files({"f": "a\0\n\0", "link": {"link": "f"}})
+    with server(repo) as call:
+        assert "is a symlink" in call("read_anchored", path="link")
+        call("read_anchored", path="f")
+        assert "base-required" in call("write_file", fails=True, path="f", content="b\n")

@@ -436,7 +436,9 @@ def test_a_string_replace_names_the_matches_that_it_leaves(repo):
     assert "1 of its matches" in warning["message"] and repo.read("f") == "x foos \u4f60\u597dx\n"
 
 
-@pytest.mark.parametrize("fence", ["python:g.py", 'python title="g.py"', "g.py"])
+@pytest.mark.parametrize(
+    "fence", ["python:g.py", "py:g.py:1-3", 'py linenums="1" title="g.py"', "py # g.py", "g.py"]
+)
 def test_a_block_may_name_its_file_on_the_fence(repo, fence):
     repo.write({"f": "a\nb\n", "g.py": "b\n"})
     second = block("b\n", "B\n", f"```{fence}\n") + "```\n"
@@ -527,3 +529,37 @@ def test_lines_indented_by_hand_beside_our_own_edit_lend_no_twin(two):
     indented = ["    with lock:\n", *(f"    {line}" for line in lines[2:7])]
     two.write({"f": "".join([*lines[:2], *indented, *lines[7:]])})
     assert two.codes(later, "--follow") == ["stale-anchor"]
+
+
+@pytest.mark.parametrize(
+    ("above", "name"),
+    [
+        ('```md title="User Guide.md"', "User Guide.md"),
+        ("### Docker\n```docker:Dockerfile", "Dockerfile"),
+        ("### Ignore\n```.gitignore", ".gitignore"),
+        ("n.py\n```python 3.11", "n.py"),
+    ],
+)
+def test_the_name_of_a_block_that_creates(repo, above, name):
+    repo.apply(block("", "x\n", above + "\n") + "```\n")
+    assert set(repo.files()) == {name}
+
+
+def test_a_fence_that_says_more_takes_no_earlier_name(repo):
+    patch = block("a\n", "A\n") + block("b\n", "B\n", "```make Makefile\n")
+    assert outcome(repo, "a\nb\n", patch) == "parse"
+
+
+@pytest.mark.parametrize("how", ["one patch", "a rename between"])
+def test_an_old_anchor_follows_our_insertion_of_a_twin(two, how):
+    two.commit_files({"f": "def a():\n    return x\n"})
+    insertion = two.edit("f", 1, "    return x", "def b():", op="append", base=True)
+    later = two.edit("f", 2, "    return None", base=True)
+    if how == "one patch":
+        two.apply(insertion + later, "--follow")
+    else:
+        two.apply(insertion)
+        two.apply("diff --git a/f b/n\nrename from f\nrename to n\n")
+        two.apply(later.replace("a/f", "a/n"), "--follow")
+    name = "f" if how == "one patch" else "n"
+    assert two.read(name) == "def a():\n    return x\ndef b():\n    return None\n"

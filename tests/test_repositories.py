@@ -260,3 +260,21 @@ def test_unmerged_paths(origin, backend):
     origin.apply(f"--- a/f (base {origin.base('f')})\n@@ replace {markers} @@\n+both\n")
     origin.commit("resolved")
     assert origin.verify("--require")[0][0] == "verified"
+
+
+def test_undo_keeps_a_file_outside_the_sparse_checkout(repo):
+    repo.commit_files({"in/f": "x\n", "out/f": "x\n"})
+    repo.git("sparse-checkout", "set", "in")
+    before = repo.snapshot()
+    repo.apply("--- a/out/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n", "--index")
+    repo.tool("undo")
+    assert repo.snapshot() == before
+
+
+def test_a_commit_takes_no_change_that_skip_worktree_hides(repo):
+    repo.commit_files({"f": FIVE})
+    repo.git("update-index", "--skip-worktree", "f")
+    repo.write({"f": FIVE + "secret\n"})
+    assert repo.codes(THREE_TO_3, "-m", "x") == ["index-mismatch"]
+    repo.apply(THREE_TO_3, "--cached", "-m", "x")
+    assert "secret" not in repo.git("show", "HEAD:f")

@@ -33,6 +33,8 @@ def read_page(workspace: Workspace, given: dict[str, Any], options: Options) -> 
     _note_reading(options, file, range(first, following))
     if following <= min(last or file.total, file.total):
         lines.append(f"[{file.total} lines in all; continue with start_line={following}]")
+    if file.is_link:
+        lines.append("[This is a symlink, and the line is its target. Read and edit that file.]")
     return lines
 
 
@@ -40,7 +42,7 @@ def _note_reading(options: Options, file: Shown, page: range) -> None:
     """Keep the version that a whole-file write builds on. Only reading all of it replaces that."""
     versions = options.readings.versions(file.path) if options.readings else []
     earlier = (lines for base, lines in versions if file.base.startswith(base))
-    if len(set(page).union(*earlier)) >= file.total:
+    if not file.binary and len(set(page).union(*earlier)) >= file.total:
         options.shown[file.path] = file.base
         options.partly_shown.discard(file.path)
     elif file.path not in options.shown:

@@ -10,6 +10,7 @@ from gitpatch.engine import already_applied
 from gitpatch.engine.expand import Expander
 from gitpatch.engine.files import File, Files, FindVersion, Source, blob_id, parents, same_version
 from gitpatch.engine.filtered import take_filtered_step
+from gitpatch.engine.linemap import Block, composed
 from gitpatch.engine.step import Step
 from gitpatch.errors import GitPatchError, Notice, Problem, RefusedError, failure
 from gitpatch.patch.model import (
@@ -19,6 +20,7 @@ from gitpatch.patch.model import (
     Action,
     Diff,
     Incoming,
+    KnownChange,
     Policy,
     Section,
 )
@@ -34,6 +36,12 @@ class Lineage:
     origin: tuple[str, File] | None
     """The path and content of the existing file that it descends from."""
     steps: list[Step] = field(default_factory=list)
+
+    @property
+    def blocks(self) -> list[Block]:
+        """The lines of the origin that the steps changed. Empty if one of them does not say."""
+        known = [step.blocks for step in self.steps if step.blocks is not None]
+        return composed(known) if self.origin and len(known) == len(self.steps) else []
 
 
 class FileChange(NamedTuple):
@@ -62,7 +70,8 @@ class Planner:
     def __init__(self, source: Source, policy: Policy, find_version: FindVersion) -> None:
         self._source = source
         self._find_earlier = find_version
-        self._policy = policy
+        self._pending_changes = policy.known_changes
+        self._policy = policy = policy._replace(known_changes=self._known_changes)
         self._expander = Expander(source, self.read, self.original, self._find_version, policy)
         self._original: dict[str, File | None] = {}
         self._files: dict[str, File | None] = {}
@@ -138,6 +147,18 @@ class Planner:
             originals = filter(None, self._original.values())
             return next((file.data for file in originals if file.is_named(abbreviation)), None)
         return data
+
+    def _known_changes(self, path: str, base: str) -> list[KnownChange]:
+        """Return our changes to a file since `base`: the pending ones, then this batch's."""
+        lineage, file = self._lineage_at.get(path), self._files.get(path)
+        own = []
+        if lineage and lineage.origin and file:
+            path, first = lineage.origin
+            if first.content is None and (blocks := lineage.blocks):
+                own = [KnownChange(first.id, file.id, blocks)]
+            if first.is_named(base):
+                return own
+        return [*(self._pending_changes(path, base) if self._pending_changes else ()), *own]
 
     def _add_section(self, section: Section) -> None:
         if section.action is Action.RENAME:

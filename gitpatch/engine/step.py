@@ -58,8 +58,10 @@ class Step(NamedTuple):
     is_unproved: bool = False
     """It deletes a file, and nothing shows that its author had read this version."""
     kept_anchors: tuple[str, ...] = ()
+    is_whole: bool = False
+    """Its author wrote out the whole new file."""
     blocks: list[Block] | None = None
-    """Which lines it changed, for following the others later. None as for `splices`."""
+    """Which lines it changed, for following the others later. None for a binary change."""
 
     @property
     def path(self) -> str:
@@ -126,7 +128,8 @@ def take_step(
         positions=patched.positions,
         warnings=patched.warnings,
         is_unproved=not is_proved,
-        blocks=content and _changed_blocks(section, content),
+        is_whole=section.content is not None,
+        blocks=None if section.binary else _changed_blocks(section, patched),
     )
 
 

@@ -66,7 +66,7 @@ def _unread_problem(section: Section, file: File, policy: Policy) -> Problem | N
         code, message = "stale-base", "has changed since it was read, and the write would lose that"
     elif section.base is None and path in policy.partly_shown:
         code, message = "base-required", "was read only in part, and the write would lose the rest"
-        hint = "read the rest, or edit the lines that you have read"
+        hint = "read all of it, or name this base to replace it unread"
     else:
         return None
     return Problem(code, message, hint, path, base=file.id)

@@ -58,7 +58,7 @@ class Trace(LineMap):
     ) -> None:
         self._versions = base, live.data
         standing = _unreverted([*_joined(_unreverted(known, live.id))], live.id)
-        self._own = _since(base, [*_with_contents(standing, find_version)])
+        self._own = _since(base, [*_with_contents(standing, live, find_version)])
         self._legs: list[LineMap] = []
         reached = base
         for change in self._own:
@@ -111,9 +111,12 @@ def _joined(known: Sequence[KnownChange]) -> Iterator[KnownChange]:
             start = end
 
 
-def _with_contents(known: list[KnownChange], find_version: FindVersion) -> Iterator[_OwnChange]:
+def _with_contents(
+    known: list[KnownChange], live: File, find_version: FindVersion
+) -> Iterator[_OwnChange]:
     for change in known:
-        before, after = find_version(change.before), find_version(change.after)
+        before = find_version(change.before)
+        after = live.data if change.after == live.id else find_version(change.after)
         if before is not None and after is not None:
             yield _OwnChange(before, after, [Block(*block) for block in change.blocks])
 

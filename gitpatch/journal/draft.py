@@ -12,7 +12,7 @@ from gitpatch.journal.store import Journal
 from gitpatch.journal.versions import Pack, Spliced
 from gitpatch.repo import disk, history
 from gitpatch.repo.disk import DiskFile
-from gitpatch.repo.index import TreeEntry
+from gitpatch.repo.index import Index, TreeEntry
 from gitpatch.repo.intent import SAVED
 from gitpatch.repo.transaction import Transaction, WriteSet
 from gitpatch.repo.workspace import Workspace, new_id
@@ -80,9 +80,11 @@ class Draft:
         )
         self._restrict_readers(path, old)
 
-    def add_index_revert(self, path: str, old: TreeEntry | None, new: TreeEntry | None) -> None:
+    def add_index_revert(self, path: str, index: Index, new: TreeEntry | None) -> None:
         """Let `undo` take back a change of the index."""
-        self._reverts[path] = self._reverts.get(path, Revert(path))._replace(entries=(old, new))
+        self._reverts[path] = self._reverts.get(path, Revert(path))._replace(
+            entries=(index.get(path), new), skipped_worktree=index.skips_worktree(path)
+        )
 
     def finish(self, marker: str | None = None) -> tuple[JournalEntry, dict[str, DiskFile]]:
         """Return the entry, and the state files that hold it. Write them in their order."""

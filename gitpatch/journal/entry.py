@@ -49,6 +49,8 @@ class Revert(NamedTuple):
     entries: tuple[tuple[int, str] | None, tuple[int, str] | None] | None = None
     """The entries before and after, if the index was written."""
     owner: tuple[int, int] | None = None
+    skipped_worktree: bool = False
+    """Whether the earlier entry had that flag, as outside a sparse checkout."""
 
 
 class JournalEntry(NamedTuple):

@@ -52,6 +52,7 @@ class Shown(NamedTuple):
     total: int
     """How many lines the file has."""
     binary: bool
+    is_link: bool = False
 
 
 class Page(NamedTuple):
@@ -91,9 +92,8 @@ def show(workspace: Workspace, names: Sequence[str], query: Query) -> Page:
                 shown.append(Shown(path, file.id, [], len(lines), binary))
         elif on_page or not (matcher or hits):
             picked = _with_context(on_page, query.context, len(lines)) if matcher else on_page
-            shown.append(
-                Shown(path, file.id, [(n, lines[n - 1]) for n in picked], len(lines), binary)
-            )
+            numbered = [(n, lines[n - 1]) for n in picked]
+            shown.append(Shown(path, file.id, numbered, len(lines), binary, file.mode == SYMLINK))
             # No hunk follows its lines through a binary file.
             versions |= {} if binary else {path: file.data}
     if isinstance(source, Worktree) and workspace.repository:

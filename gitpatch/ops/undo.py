@@ -81,6 +81,7 @@ def revert_entry(workspace: Workspace, entry: JournalEntry, force: bool = False)
             state_files=dict(copies.values()),
             obsolete_state=entry.state_files,
             refreshes_index=bool(writes),
+            skips_worktree=[revert.path for revert in entry.reverts if revert.skipped_worktree],
         )
     )
     forget_readings(workspace)

@@ -19,7 +19,17 @@ _TERMINATOR = re.compile(rb"(?:EOF|PATCH|END|</\w+>|\*\*\* End Patch)\s*$")
 _SENTENCE = re.compile(
     rb"(?:\*\*|#+ |\d+\. |\()?(?:[A-Z][a-z']*(?:[,:]? |[.!:,]|\s*$)|[\x80-\xff])"
 )
-_END_OF_CODE = re.compile(rb"(?:[{};(\[]|\w\(.{0,200}\):?|\w = .{1,200}|^(?:class|if) .*:)\s*$")
+_CODE = re.compile(
+    rb"""\s*(?:
+        .*[{};]                                                 # a statement or a block
+      | (?:(?:const|let|var)\ )?[\w.]+\ [-+:]?=\ .*[^.\s]       # an assignment
+      | @?[\w.]+\(.*\)                                          # a call
+      | (?:async|class|def|for|if|try|while|with)\b.*[:(]
+      | (?:from\ \S+\ )?import\ \S+
+      | [a-z][\w-]*:                                            # a key
+    )\s*$""",
+    re.VERBOSE,
+)
 _WHOLE_FILE = re.compile(rb'"(?:file_)?path"\s*:.{0,1000}\s*"content"\s*:')
 _OTHER_DIALECT = "send each dialect as a patch of its own"
 _WITH_GIT = "write the patch with `git diff --binary`"
@@ -157,7 +167,7 @@ class Prose:
         line = cursor.peek()
         return line not in EMPTY_LINES and _is_start_of_header(line)
 
-    def interruption(self, missing: int, ends_on_change: bool) -> int | None:
+    def interruption(self, missing: int, ends_on_change: bool, creates: bool) -> int | None:
         """Return the index of a hunk line that lost its sign, after a body that no count vouches
         for.
 
@@ -185,9 +195,9 @@ class Prose:
             return first
         if adjoins and paragraph == between and cursor.line(at).startswith(b"@@"):
             return first
-        # Any two of these signs tell a hunk's lines from a remark below it.
+        statements = (text[:1000] for text in paragraph if not text.startswith((b"#", b"//")))
+        is_code = _CODE.match(next(statements, b"")) is not None
+        # Any two of these signs also tell a hunk's lines from a remark below it.
         is_counted = at - cursor.at == missing
-        is_no_sentence = not _SENTENCE.match(line)
-        is_code = is_no_sentence and any(map(_END_OF_CODE.search, paragraph))
-        signs = (adjoins, is_counted, is_no_sentence, is_code)
-        return first if ends_on_change and sum(signs) >= 2 else None
+        signs = (adjoins or (creates and is_counted), is_counted, not _SENTENCE.match(line))
+        return first if ends_on_change and (is_code or sum(signs) >= 2) else None

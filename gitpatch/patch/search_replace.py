@@ -18,9 +18,11 @@ _REPLACE = re.compile(rb">{7} REPLACE\s*")
 _MARKER_LIKE = re.compile(
     rb"\s*(?:-{3,} *SEARCH|\+{3,} *REPLACE|(?i:<{3,} *SEARCH|>{3,} *REPLACE))"
 )
-# As in ```python:a.py, ```python title="a.py" and ```a.py.
+_PLAIN_FENCE = re.compile(rb"[`~]+ *[\w+#-]*(?: [\d.]+)?")
+# As in ```python title="a.py", ```python:a.py:1-3, ```python # a.py and ```a.py.
 _NAME_ON_FENCE = re.compile(
-    rb"""[`~]+(?:[\w+#-]*[: ] *(?:\w+=)?["']?([^\s"'{}=]*[./][^\s"'{}]+)|(\S*[./]\w+\s*$))"""
+    rb"""[`~]+(?:.*\b(?:title|file|filename|path)=(?:"([^"]+)"|'([^']+)'|(\S+)).*"""
+    rb"|[\w+#-]+:([^\s:]+)(?::[\d-]+)?|(?:.* )?([^\s=]*[./][A-Za-z_][^\s=]*))"
 )
 # A name may be dressed as a heading, in bold or as code.
 _NAME = re.compile(rb"(?:#+ +)?(?:\*\*)?`?([^`*]+?)`?:?(?:\*\*)?:?")
@@ -85,13 +87,14 @@ def _path(cursor: Cursor, above: range, previous: str | None, is_new: bool) -> s
     """Return the file that the lines above a block name. With only fences there, the last one."""
     lines = [cursor.line(at).strip()[:5000] for at in above]
     texts = [line for line in lines if line and not FENCE.match(line)]
-    on_fence = next(filter(None, map(_NAME_ON_FENCE.match, reversed(lines[-2:]))), None)
-    fenced = os.fsdecode(on_fence[1] or on_fence[2]) if on_fence else None
-    path = _name(texts, is_new) if texts else None if fenced else previous
-    if path and on_fence and on_fence[1] and path != fenced and _PATH_LIKE.fullmatch(path):
-        message = f"the block names both {quoted(path)} and {quoted(on_fence[1])}"
-        raise cursor.error(message, "name its file once", above.stop)
-    path = fenced if on_fence and (on_fence[1] or not path) else path
+    fences = [line for line in lines[-2:] if FENCE.match(line) and not _PLAIN_FENCE.fullmatch(line)]
+    path = _name(texts, is_new) if texts else None if fences else previous
+    if found := fences and _NAME_ON_FENCE.fullmatch(fences[-1][:500]):
+        fenced = os.fsdecode(found[found.lastindex or 0])
+        if path and path != fenced and _PATH_LIKE.fullmatch(path):
+            message = f"the block names both {quoted(path)} and {quoted(fenced)}"
+            raise cursor.error(message, "name its file once", above.stop)
+        path = fenced
     if not path:
         hint = "put the bare path on the line above the block, or above its fence"
         raise cursor.error("the block has no file name above it", hint, above.stop)

@@ -145,7 +145,7 @@ class _Reader:
         if creates and "-" not in signs:
             header, signs = _as_new_file(header, signs, cursor.lines[header_at + 1 : end])
         if not fits:
-            self._check_extent(header, signs, header_at)
+            self._check_extent(header, signs, header_at, creates)
         try:
             if signs or header.counts != (0, 0) or not creates:
                 self.hunks.append(build_hunk(header, signs, texts))
@@ -166,7 +166,7 @@ class _Reader:
         missing_old, missing_new = counts[0] - hunk.old_length, counts[1] - hunk.new_length
         return OpenEnd(len(cursor.lines), missing_old, missing_new, cursor.ends_mid_line)
 
-    def _check_extent(self, header: Header, signs: str, header_at: int) -> None:
+    def _check_extent(self, header: Header, signs: str, header_at: int, creates: bool) -> None:
         """Make sure that a body is all there, although its counts do not fit."""
         cursor = self.cursor
         old, new = len(signs) - signs.count("+"), len(signs) - signs.count("-")
@@ -176,7 +176,7 @@ class _Reader:
             where = f"inside the hunk that starts on line {header_at + 1}"
             raise cursor.cut_off(where, _UNLESS_WHOLE)
         missing = header.counts[1] - new if header.counts else 0
-        stray = self.prose.interruption(missing, not signs.endswith(" "))
+        stray = self.prose.interruption(missing, not signs.endswith(" "), creates)
         if stray is not None:
             raise cursor.error(f"{quoted(cursor.line(stray))} interrupts a hunk", SIGN_HINT, stray)
         if header.counts and header.counts != (old, new):

@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -71,14 +71,18 @@ class Index:
             at += 1
 
     def write_changes(
-        self, file: str, changes: Mapping[str, TreeEntry | None], refresh: bool
+        self,
+        file: str,
+        changes: Mapping[str, TreeEntry | None],
+        skipped: Iterable[str],
+        refresh: bool,
     ) -> None:
         """Apply `changes` to `file`, a copy of this index. Changed entries keep their flags."""
         git = self._repository.git.with_env(GIT_INDEX_FILE=file)
         set_entries(git, changes, self._repository.layout.algorithm)
         kept = [path for path, entry in changes.items() if entry and path in self._listing]
         for option, flagged in (
-            ("--skip-worktree", [path for path in kept if self.skips_worktree(path)]),
+            ("--skip-worktree", [*skipped, *filter(self.skips_worktree, kept)]),
             ("--assume-unchanged", [path for path in kept if self._listing[path][0].islower()]),
         ):
             if flagged:

@@ -39,6 +39,8 @@ class WriteSet(NamedTuple):
     obsolete_state: Sequence[str] = ()
     refreshes_index: bool = True
     """Whether the changed entries may match the worktree, and so need its stat data."""
+    skips_worktree: Sequence[str] = ()
+    """The changed entries that get this flag, beside those that have it."""
 
 
 class Transaction:
@@ -149,7 +151,9 @@ class Transaction:
         disk.remove(copy)
         with suppress(FileNotFoundError):
             disk.duplicate(index_file, copy)
-        self._index.write_changes(copy, work.index_changes, refresh=work.refreshes_index)
+        self._index.write_changes(
+            copy, work.index_changes, work.skips_worktree, work.refreshes_index
+        )
         self._check_signal()
         self._declare(ready=True)
         os.replace(copy, index_file)

@@ -7,7 +7,6 @@ from xxhash import xxh3_128
 
 from gitpatch.anchors import to_bytes
 from gitpatch.engine.files import File
-from gitpatch.engine.linemap import composed
 from gitpatch.engine.plan import FileChange, Plan
 from gitpatch.engine.step import Step
 from gitpatch.journal.draft import Draft
@@ -76,9 +75,9 @@ def journal_entry(
         draft.add_edit(marked, before, after, known)
     for write in writes.writes:
         draft.add_worktree_revert(*write)
-    for path, staged in writes.index_changes.items():
-        before_entry = target.index.get(path) if target.index else None
-        draft.add_index_revert(path, before_entry, staged)
+    if target.index:
+        for path, staged in writes.index_changes.items():
+            draft.add_index_revert(path, target.index, staged)
     # An earlier run of this patch, since restored or stashed, may own the marker.
     return draft.finish(None if workspace.has_state(marker) else marker)
 
@@ -154,7 +153,6 @@ def _edit(change: FileChange, action: str) -> FileEdit:
         for index, _ in splice.cited
         if not splice.start <= index < splice.end
     )
-    is_by_hunks = action != "create" and all(step.blocks is not None for step in steps)
-    blocks = composed([step.blocks or [] for step in steps]) if is_by_hunks else []
+    blocks = change.lineage.blocks if change.lineage else []
     listed = tuple(islice(anchors, _ANCHORS_PER_FILE))
     return FileEdit(change.path, action, anchors=listed, cited=tuple(kept), blocks=blocks)

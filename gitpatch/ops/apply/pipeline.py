@@ -9,7 +9,7 @@ from gitpatch.journal.entry import JournalEntry
 from gitpatch.ops.apply.batch import Batch, Input, read_batch, resolve_batch
 from gitpatch.ops.apply.journaling import RepeatMarker, journal_entry, unproved_paths
 from gitpatch.ops.apply.options import Options, check_options, policy_of
-from gitpatch.ops.apply.readings import twin_anchors, with_implied_bases
+from gitpatch.ops.apply.readings import advance_shown, twin_anchors, with_implied_bases
 from gitpatch.ops.apply.results import ApplyResult, describe
 from gitpatch.ops.apply.syntax import syntax_warnings
 from gitpatch.ops.apply.target import Target
@@ -87,11 +87,7 @@ def _write(
         Transaction(target.workspace, target.index).write(writes)
     if entry:
         target.journal.note_newest(entry)
-    for path, old, new, _ in plan.changes:
-        if new and (old is None or old.is_named(options.shown.get(path, ""))):
-            options.shown[path] = new.id
-        if old is None:
-            options.partly_shown.discard(path)
+    advance_shown(plan, options)
     return entry
 
 

@@ -11,8 +11,10 @@ from itertools import islice
 from gitpatch.anchors import Anchor, anchored, split_lines
 from gitpatch.engine.files import File
 from gitpatch.engine.linemap import LineMap
+from gitpatch.engine.plan import Plan
 from gitpatch.errors import Problem, failure
 from gitpatch.journal.readings import Readings, saved_reading
+from gitpatch.ops.apply.options import Options
 from gitpatch.ops.apply.target import Target
 from gitpatch.patch.model import Action, Diff, Hunk, Incoming, Section, Transfer
 from gitpatch.patch.write import BASE_LENGTH
@@ -49,6 +51,19 @@ def with_implied_bases(diffs: list[Diff], readings: Readings, target: Target) ->
         )
         for diff in diffs
     ]
+
+
+def advance_shown(plan: Plan, options: Options) -> None:
+    """Let the author know each written file as well as it knew the one that this was made from."""
+    shown, partly_shown = dict(options.shown), set(options.partly_shown)
+    for path, _, new, lineage in plan.changes:
+        if new is None or lineage is None:
+            continue
+        origin = None if any(step.is_whole for step in lineage.steps) else lineage.origin
+        if origin is None or origin[1].is_named(shown.get(origin[0], "")):
+            options.shown[path] = new.id
+            is_partly_shown = origin is not None and origin[0] in partly_shown
+            (options.partly_shown.add if is_partly_shown else options.partly_shown.discard)(path)
 
 
 def twin_anchors(diffs: list[Diff], readings: Readings | None, target: Target) -> Iterator[Problem]:

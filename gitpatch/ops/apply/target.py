@@ -7,6 +7,7 @@ from gitpatch.engine.files import File, Source, is_regular
 from gitpatch.engine.linemap import LineMap
 from gitpatch.engine.plan import FileChange, Plan
 from gitpatch.engine.tracing import Trace
+from gitpatch.errors import failure
 from gitpatch.journal.store import Journal
 from gitpatch.ops.apply.options import Options
 from gitpatch.patch.model import GITLINK, SYMLINK, KnownChange
@@ -52,13 +53,16 @@ class Target:
         """Return the pending applies to a file, back to `base` if one of them read or wrote it."""
         entries = self.journal.newest_first() if self.workspace.repository else iter(())
         since = []
-        for edit in (edit for entry in entries for edit in entry.edits if edit.path == path):
+        for entry in entries:
+            if (edit := next((edit for edit in entry.edits if edit.path == path), None)) is None:
+                continue
             if not edit.before or not edit.after or edit.after.id.startswith(base):
                 break
             if edit.blocks:
                 since.append(KnownChange(edit.before.id, edit.after.id, edit.blocks))
             if edit.before.id.startswith(base):
                 break
+            path = edit.old_path or path
         return since[::-1]
 
     def trace(self, path: str, base: str, data: bytes, live: File) -> LineMap:
@@ -120,6 +124,11 @@ class Target:
             return None
         mode = change.new.mode
         staged = index.get(change.path)
+        if index.skips_worktree(change.path) and staged and change.old:
+            if not change.old.is_named(staged.id):
+                message = "has local changes that skip-worktree hides, and they would be committed"
+                hint = "apply without -m, or pass --cached to commit only the patch"
+                raise failure("index-mismatch", message, hint, path=change.path)
         if staged and change.old and change.old.mode == mode and is_regular(mode):
             # Where the file system's modes mean nothing, the index keeps its own.
             key = "core.symlinks" if staged.mode == SYMLINK else "core.fileMode"
