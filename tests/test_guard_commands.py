@@ -237,7 +237,7 @@ def test_an_edit_moves_with_its_file(agent, hooked, command):
     assert hooked.files() == before
     agent.shell("git add -A && " + command)
     hooked.commit()
-    assert hooked.verify() == DONE
+    assert hooked.verify() == DONE and hooked.pending() == []
 
 
 @pytest.mark.parametrize("command", ["echo KEY= >x.env", "rm x.env"])
@@ -255,4 +255,46 @@ def test_a_commit_does_not_wait_for_another_conversations_command(agent, hooked)
     Replayed("codex", hooked, "other").only_begin("shell", "wc -l f")
     hooked.run("sh", "-c", line, env={"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": agent.session})
     call.end()
+    assert hooked.verify() == DONE
+
+
+def test_a_discard_after_the_agents_stash_pop_has_arrived(agent, hooked):
+    agent.edit("f", "line 5", "mine five")
+    for command in "git stash -q", "git stash pop -q":
+        agent.shell(command)
+    hooked.git("checkout", "f")
+    assert GUARD in agent.write("f", LINES.replace("line 5", "mine five") + "more\n")
+
+
+def test_a_cut_cat_is_no_reading_however_much_else_is_printed(agent, hooked):
+    hooked.substitute("f", "line 5", THEIRS)
+    agent.only_begin("shell", "cat f; seq 99").end(stdout="line 1\n...\n" + "99\n" * 50)
+    assert GUARD in agent.write("f", LINES)
+
+
+def test_a_rename_and_its_reversal_beside_an_arrived_line(agent, hooked):
+    hooked.substitute("f", "line 5", "line 5 or more")
+    for change in "s/line/row/", "s/row/line/":
+        assert GUARD not in agent.shell(f"sed -i {change} f")
+    assert GUARD in agent.write("f", LINES)
+
+
+def test_sorting_an_arrived_line_loses_nothing(agent, hooked):
+    agent.write("g", "import sys\nimport os\n")
+    hooked.write({"g": "import sys\nimport os\nimport abc\n"})
+    assert GUARD not in agent.shell("sort -o g g")
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["mv f f.bak", "sed s/line.9/nine/ f.bak >f", "rm f.bak"],
+        ["git mv f g && sed -i s/line.9/nine/ g"],
+    ],
+)
+def test_a_file_that_is_moved_and_changed(agent, hooked, commands):
+    agent.edit("f", "line 5", "mine five")
+    for command in commands:
+        agent.shell(command)
+    hooked.commit()
     assert hooked.verify() == DONE

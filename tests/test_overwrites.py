@@ -471,3 +471,41 @@ def test_a_pick_that_keeps_the_agents_side(hooked):
     hooked.git("checkout", "-q", "upstream")
     hooked.git("cherry-pick", "-X", "theirs", picked)
     assert_stale(hooked, "theirs")
+
+
+@pytest.mark.git_version
+@pytest.mark.parametrize(
+    ("how", "status"), [("theirs", "stale"), ("accepted", "verified"), ("a patch", "verified")]
+)
+def test_a_pick_that_stops_at_a_conflict(hooked, how, status):
+    upstream(hooked, "line 10", "theirs")
+    hooked.patch_line(3, "three")
+    hooked.patch_line(10, "ours")
+    picked = hooked.commit()
+    hooked.git("checkout", "-q", "upstream")
+    hooked.git("cherry-pick", picked, status=1)
+    if how == "a patch":
+        conflict = f"{hooked.anchor('f', 10)}..{hooked.anchor('f', 14)}"
+        hooked.apply(f"--- a/f (base {hooked.base('f')})\n@@ replace {conflict} @@\n+both\n")
+    else:
+        hooked.git("checkout", "--theirs", "f")
+    if how == "accepted":
+        hooked.tool("accept")
+    hooked.git("add", "f")
+    hooked.git("cherry-pick", "--continue", env={"GIT_EDITOR": "true"})
+    ((found, coverage),) = hooked.verify()
+    assert (found, coverage == 100) == (status, how == "a patch")
+
+
+@pytest.mark.parametrize("then", ["a new branch", "an amend", "an amend with no edit"])
+def test_other_ways_to_commit_what_a_reset_has_undone(hooked, then):
+    for number in 3, 10:
+        hooked.patch_line(number, f"first {number}")
+        hooked.commit()
+    hooked.git("reset", "-q", "--soft", "HEAD~")
+    if then == "a new branch":
+        hooked.git("checkout", "-qb", "side")
+    if then != "an amend with no edit":
+        hooked.patch_line(15, "more")
+    hooked.commit("again", *["--amend"] * ("amend" in then))
+    assert hooked.verify_published() == VERIFIED

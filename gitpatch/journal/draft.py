@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from itertools import islice
 
+from gitpatch.anchors import split_lines
 from gitpatch.engine.files import File, blob_id, parents
 from gitpatch.journal.entry import FileEdit, JournalEntry, Revert, encode
 from gitpatch.journal.store import Journal
@@ -148,11 +149,11 @@ def record_change(
         for path, change in changes.items()
     }
     sources = _moved_from(stored)
-    vacated = set(sources.values())
     for path, (before, after) in stored.items():
         if old_path := sources.get(path):
             draft.add_edit(FileEdit(path, "rename", old_path=old_path), stored[old_path][0], after)
-        elif path not in vacated:
+        else:
+            # A moved file's deletion counts if a new file takes its name.
             action = "create" if before is None else "delete" if after is None else "modify"
             draft.add_edit(FileEdit(path, action), before, after)
     for path, change in changes.items():
@@ -161,7 +162,11 @@ def record_change(
 
 
 def _moved_from(files: Mapping[str, list[File | None]]) -> dict[str, str]:
-    """Pair each created file with a deleted one of the same content, unless that is empty."""
-    deleted = {old.id: path for path, (old, new) in files.items() if old and old.data and not new}
-    created = {new.id: path for path, (old, new) in files.items() if new and not old}
-    return {created[blob]: deleted[blob] for blob in created.keys() & deleted.keys()}
+    """Pair each created file with a deleted one of the same content, or a lone one with half."""
+    deleted = {old.data: path for path, (old, new) in files.items() if old and old.data and not new}
+    created = {new.data: path for path, (old, new) in files.items() if new and not old}
+    if len(deleted) == len(created) == 1:
+        old_lines, new_lines = (set(split_lines(data)) for data in (*deleted, *created))
+        if 2 * len(old_lines & new_lines) >= max(len(old_lines), len(new_lines)):
+            return dict(zip(created.values(), deleted.values(), strict=True))
+    return {created[data]: deleted[data] for data in created.keys() & deleted.keys()}

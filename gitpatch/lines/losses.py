@@ -5,6 +5,7 @@ stands for a missing file. Each result is an arrived change, as a block from `se
 """
 
 import re
+from collections import Counter
 
 from gitpatch.anchors import split_lines
 from gitpatch.engine.files import File, blob_id
@@ -33,6 +34,8 @@ def lost_to_command(
     must have put the old text back, or dropped the arrived words.
     """
     old, live, new = (split_lines(data or b"") for data in (seen, current, result))
+    # A line that is there as often as before was only moved, as by an import sorter.
+    dropped = Counter(live) - Counter(new)
     lost = set()
     for block in overwritten_blocks(seen, seen, current, result):
         was, became = b"".join(old[slice(*block[:2])]), b"".join(live[slice(*block[2:])])
@@ -44,7 +47,9 @@ def lost_to_command(
         introduced = words(arrived) - words(old[at] for at in overwrite.replaced)
         instead = [new[at] for at in overwrite.restored]
         letters = letters_and_digits(b"".join(instead))
-        is_reformatted = all(letters_and_digits(line) in letters for line in arrived)
+        is_reformatted = all(
+            letters_and_digits(line) in letters or line not in dropped for line in arrived
+        )
         # In a file that was never seen, an emptied `KEY=` keeps half of the words.
         is_emptied = seen is None and words(instead) < introduced
         is_reworded = is_rewording(introduced, words(instead)) and not is_emptied

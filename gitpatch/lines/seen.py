@@ -5,10 +5,9 @@ own changes, and the lines that it is shown, are taken into its version, and not
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Iterator
 
 from gitpatch.anchors import has_letter_or_digit, split_lines, to_text
 from gitpatch.engine.linemap import Block, diff_blocks, line_by_line, overlap
@@ -33,10 +32,9 @@ def with_own_change(
     unseen = _changes(before, seen)
     only_formatting = only_formatting and not _is_reordering(before, after)
     blocks = diff_blocks(before, after)
-    if is_blind:
-        blocks = [b for b in blocks if not _keeps_arrival(unseen, b, lines, new_lines)]
+    pieces = _apart_from_arrivals(blocks, unseen, lines, new_lines) if is_blind else blocks
     own = []
-    for block in line_by_line(blocks):
+    for block in line_by_line(list(pieces)):
         new = new_lines[block.new_start : block.new_end]
         is_formatting = _substance(lines[block.old_start : block.old_end]) == _substance(new)
         # To reformat a line is not to read it.
@@ -45,16 +43,27 @@ def with_own_change(
     return _combined(lines, own, unseen)
 
 
-def _keeps_arrival(unseen: list[_Change], block: Block, old: list[bytes], new: list[bytes]) -> bool:
-    """Whether a change rewrites an arrived one, and may still hold something of it."""
-    kept = words(new[block.new_start : block.new_end])
-    following = bisect_right(unseen, block.old_start, key=lambda change: change[0].stop)
-    for span, known in takewhile(lambda change: overlap(change[0], block.old), unseen[following:]):
-        arrived = words(old[span.start : span.stop])
-        introduced = arrived - words(known)
-        if kept and (not introduced or introduced & kept or is_rewording(arrived, kept)):
-            return True
-    return False
+def _apart_from_arrivals(
+    blocks: list[Block], unseen: list[_Change], old: list[bytes], new: list[bytes]
+) -> Iterator[Block]:
+    """Yield the changed lines, less those that may still hold something of an arrived change."""
+    for block in blocks:
+        kept = words(new[block.new_start : block.new_end])
+        start = bisect_right(unseen, block.old_start, key=lambda change: change[0].stop)
+        stop = bisect_left(unseen, block.old_end, start, key=lambda change: change[0].start)
+        surviving: list[_Change] = []
+        their_words: set[str] = set()
+        for span, known in unseen[start:stop] if kept else ():
+            arrived = words(old[span.start : span.stop])
+            introduced = arrived - words(known)
+            if not introduced or introduced & kept or is_rewording(arrived, kept):
+                surviving.append((span, known))
+                their_words |= introduced
+        for piece in line_by_line([block]):
+            # Rewrapping may have carried their words to another line.
+            gained = words(new[at] for at in piece.new) - words(old[at] for at in piece.old)
+            if not _touches(surviving, piece.old) and their_words.isdisjoint(gained):
+                yield piece
 
 
 def merged(base: bytes, ours: bytes, theirs: bytes) -> bytes:

@@ -26,7 +26,7 @@ def accept_next(workspace: Workspace, names: Sequence[str]) -> list[str]:
     with exclusive(workspace):
         changes = (staged_change(workspace), worktree_change(Journal(workspace)))
         blobs = {f.diff.path: f.diff.ids[0] for change in changes for f in find_overwritten(change)}
-        if repository.is_rebasing() or repository.is_in_progress("MERGE_HEAD"):
+        if repository.is_rebasing() or repository.is_in_progress("MERGE_HEAD", "CHERRY_PICK_HEAD"):
             # What a conflict's resolution overwrites shows only once it is committed.
             head = TreeSource.of_commit(repository, changes[0].head)
             entries = {path: head.entry(path) for path in conflicted_paths(repository)}

@@ -178,11 +178,9 @@ class _Handler:
             printed = shell.printed_paths(finished.line, self._folder)
             # A file that has changed since the command began may have been printed before that.
             unchanged = (p for p in printed if not command or os.stat(p).st_ctime < command.began)
-            contents = dict(self._contents(conversation, unchanged))
-            # Clients cut a long output, and trim a short one.
-            length = sum(data.strip().count(b"\n") for data in contents.values())
-            for path in contents if finished.output.count("\n") >= length else ():
-                conversation.saw(path, contents[path])
+            for path, data in self._contents(conversation, unchanged):
+                if shell.is_printed_whole(to_bytes(finished.output), data):
+                    conversation.saw(path, data)
             named = shell.named_paths(finished.line, folders)
             self._note_output(
                 conversation, named, [*folders, begun.workspace.location.top], finished.output

@@ -47,6 +47,10 @@ def derive(diff: FileDiff, history: Iterable[FileAccount]) -> Derived:
 
     removed, added, held, unfinished = blame(*diff.texts, diff.blocks, revisions())
     chain = _leading_to(steps, diff)
+    if chain and chain[-1].ids[0] == diff.ids[0]:
+        # Edits made all of it, also where a line lost its identity as the file was written anew.
+        removed = {at: author or chain[-1].sole_author for at, author in removed.items()}
+        added = {at: author or chain[0].sole_author for at, author in added.items()}
     also = {name: _author_of(name, diff, steps, chain) for name in diff.other_changes}
     chained = {step.sole_author for step in chain if step.sole_author}
     held |= {*chained, *filter(None, also.values())}

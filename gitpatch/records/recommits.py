@@ -1,72 +1,87 @@
-"""Carry records to a commit that git made from others without running `post-rewrite`.
+"""Carry records to a commit from originals that git names to no hook: undone or picked ones.
 
 `verify` finds such records by content, but only for a commit that has no note and holds them whole.
 """
 
+import os
+from collections.abc import Sequence
 from itertools import dropwhile, pairwise
 
+from gitpatch.notes.format import read_note
 from gitpatch.notes.store import Notes
 from gitpatch.records.account import FileAccount
 from gitpatch.records.new_note import NewNote, carry_over
 from gitpatch.records.pending import PendingChange
-from gitpatch.repo import history
+from gitpatch.repo import disk, history
 from gitpatch.repo.history import Commit
 from gitpatch.repo.interface import Repository
+from gitpatch.repo.workspace import Workspace
 
 _RECENT_MOVES = 50
+_PICKED = "picked"
+
+
+def undone_commits(notes: Notes, repository: Repository, commit: Commit) -> list[str]:
+    """Return the commits that `git reset` undid right before this one, if any has a note."""
+    moves = history.head_moves(repository, _RECENT_MOVES) if notes.tip else []
+    earlier = list(dropwhile(lambda move: move[0] != commit.id, moves))[1:]
+    tip = None
+    for (target, reason), (origin, _) in pairwise(earlier):
+        if target == origin:
+            continue
+        if not reason.startswith("reset:") or not history.is_ancestor(repository, target, origin):
+            break
+        tip = origin
+    undone = history.list_commits(repository, [f"{earlier[0][0]}..{tip}"]) if tip else []
+    return undone if any(map(notes.read, undone)) else []
+
+
+def holds_records_of(note: NewNote, notes: Notes, commits: Sequence[str]) -> bool:
+    """Whether an edit of these commits is left. The reflog does not say if a reset was hard."""
+    records = (record for each in commits for record in read_note(notes.read(each) or b"").records)
+    held = {name for file in note.files for name in file.origins}
+    return any(record.id in held for record in records)
 
 
 def note_after_reset(
     notes: Notes, commit: Commit, change: PendingChange, files: list[FileAccount]
 ) -> NewNote | None:
-    """Return the note of a commit that adds edits to the commits which `git reset` has undone.
+    """Return the note of a commit or amend that adds edits to what `git reset` has undone.
 
-    `files` is its account by the edits alone.
+    `files` is the account of `change` by the edits alone.
     """
     repository = change.repository
-    uncovered = {file.diff.path for file in files if None in file.authors}
-    tip = _tip_before_reset(repository, commit) if uncovered and notes.tip else None
-    if tip is None:
+    has_gaps = any(None in file.authors for file in files)
+    undone = undone_commits(notes, repository, commit) if has_gaps else []
+    if not undone:
         return None
-    undone = history.changed_paths(history.tree_deltas(repository, commit.first_parent, tip))
-    originals = history.list_commits(repository, [f"{commit.first_parent}..{tip}"])
-    if uncovered.isdisjoint(undone) or not any(map(notes.read, originals)):
-        return None
+    tip = undone[-1]
     since = PendingChange(change.journal, tip, history.tree_deltas(repository, tip, commit.id))
     since.name_edits_as_in(change)
-    note = carry_over(repository, notes, commit, originals, b"", since.accounts())
-    # The reflog does not tell a hard reset from a soft one. After that, nothing of them is left.
-    if _record_ids(note.files) <= _record_ids(files):
+    amended = [change.head] if change.head and change.head != commit.first_parent else []
+    note = carry_over(repository, notes, commit, [*amended, *undone], b"", since.accounts())
+    return note if holds_records_of(note, notes, undone) else None
+
+
+def remember_pick(workspace: Workspace) -> None:
+    """Keep the commit that is being picked. After a conflict, git drops it before `post-commit`."""
+    repository = workspace.require_repository()
+    picked = None if repository.is_rebasing() else repository.read_ref("CHERRY_PICK_HEAD")
+    if picked and Notes.current(repository).read(picked):
+        workspace.sharing.make_folder(workspace.state)
+        disk.replace(os.path.join(workspace.state, _PICKED), disk.plain(picked.encode()))
+
+
+def note_of_pick(workspace: Workspace, commit: Commit, reason: str) -> NewNote | None:
+    """Return the note of a cherry-pick that overwrites a change, or has edits of its own."""
+    repository = workspace.require_repository()
+    picked = repository.read_ref("CHERRY_PICK_HEAD") if reason.startswith("cherry-pick") else None
+    if remembered := disk.read(path := os.path.join(workspace.state, _PICKED)):
+        picked = remembered.data.decode() if reason.startswith("commit (cherry-pick)") else picked
+        disk.remove(path)
+    notes = Notes.current(repository) if picked else None
+    if not picked or not notes or not notes.read(picked):
         return None
-    marked = {file.diff.path: file for file in files}
-    for file in note.files:
-        if own := marked.get(file.diff.path):
-            file.accepted |= own.accepted
-            file.stale = (file.stale | own.stale) - file.accepted
-    return note
-
-
-def note_of_overwriting_pick(repository: Repository, commit: Commit) -> NewNote | None:
-    """Return the note of a cherry-pick that overwrites a change, as with `-X theirs`."""
-    notes = Notes.current(repository)
-    picked = repository.read_ref("CHERRY_PICK_HEAD")
-    if not picked or not notes.read(picked) or notes.read(commit.id):
-        return None
-    note = carry_over(repository, notes, commit, [picked], b"")
-    return note if any(file.stale for file in note.files) else None
-
-
-def _record_ids(files: list[FileAccount]) -> set[str]:
-    return {name for file in files for name in file.origins}
-
-
-def _tip_before_reset(repository: Repository, commit: Commit) -> str | None:
-    """Return the descendant of its parent that resets left, right before the commit was made."""
-    moves = history.head_moves(repository, _RECENT_MOVES)
-    earlier = list(dropwhile(lambda move: move[0] != commit.id, moves))[1:]
-    tip = None
-    for (target, reason), (origin, _) in pairwise(earlier):
-        if not reason.startswith("reset:") or not history.is_ancestor(repository, target, origin):
-            break
-        tip = origin
-    return tip if earlier and earlier[0][0] == commit.first_parent != tip else None
+    own_note = notes.read(commit.id) or b""
+    note = carry_over(repository, notes, commit, [picked], own_note)
+    return note if own_note or any(file.stale for file in note.files) else None

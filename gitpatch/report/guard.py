@@ -68,6 +68,8 @@ def _warning(new: NewLoss, room: int) -> list[str]:
     if not new.is_ignored:
         accept = f"git apply-tagged accept {shlex.quote(loss.path)}"
         remedy += f" Until then a commit is rejected, unless the user wants it gone: `{accept}`."
+    else:
+        remedy += " If the file is only a program's output, there is nothing to do."
     where = f" The file as it was is in {new.copy}." if new.copy else ""
     return [
         f"git apply-tagged: you have just overwritten someone's change to {safe(loss.path)}, "

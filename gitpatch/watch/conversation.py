@@ -83,7 +83,10 @@ class Conversation:
         return self.workspace.require_repository().ignored(unseen)
 
     def ran_command(self, began: float) -> None:
-        """Note that a command has run until now."""
+        """Note that a command has run until now. It may have brought a stash back."""
+        for path, copy in list(self._without_stash.items()):
+            if self._content(copy) != self._content(self.copies.take(path)):
+                del self._without_stash[path]
         self._busy.append([began - _CLOCK_TICK, time.time()])
         if len(self._busy) > _MAX_COMMANDS:
             self._busy[:2] = [[self._busy[0][0], self._busy[1][1]]]

@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import islice
 
 from gitpatch.anchors import has_letter_or_digit, split_lines
+from gitpatch.engine.files import is_binary
 
 _QUOTED = r"""'([^'\n]*)'|"([^"\n]*)\""""
 _WORD = r"""((?:\\.|[^\s'"`;&|<>(),=])+)"""
@@ -18,8 +20,8 @@ _COMMITS = re.compile(r"\bgit(?:\s+-[cC]\s+\S+|\s+--\S+)*\s+commit\b(?!-)")
 _FILE_IN_OUTPUT = re.compile(
     r"^(?:--- a/(.+) \(base |\+\+\+ b/([^\t\n]+)|([^\s:]+):)", re.MULTILINE
 )
-# With colour codes, or the marks of `cat -A`.
-_END_OF_LINE = rb"(?:[ \t\r$]|\^M|\x1b\[[\d;]*[mK])*+(?:\n|\Z)"
+# Colour codes, and the marks of `cat -A`.
+_DECORATION = re.compile(rb"\x1b\[[\d;]*[mK]|(?:\^M)?\$?\r?$", re.MULTILINE)
 _MAX_WORDS = 500
 _MAX_PATHS = 100
 
@@ -72,11 +74,12 @@ def paths_in_output(output: str, folders: list[str]) -> list[str]:
 def shown_in(output: bytes, data: bytes) -> Callable[[int], bool]:
     """Return a test for whether a command's output shows the line of `data` at an index."""
     lines = [line.strip() for line in split_lines(data)]
+    ended = cache(lambda: _bare_lines(output))
 
     def is_shown(at: int) -> bool:
         text = lines[at]
         # A line that got shorter is a part of its earlier self, which the output may hold.
-        if not re.search(re.escape(text) + _END_OF_LINE, output):
+        if text not in output or _bare_lines(text) not in ended():
             return False
         if not has_letter_or_digit(text) or output.count(text) >= data.count(text):
             return True
@@ -86,6 +89,20 @@ def shown_in(output: bytes, data: bytes) -> Callable[[int], bool]:
         return bool(is_numbered) or all(next(side, b"") in output for side in (above, below))
 
     return is_shown
+
+
+def is_printed_whole(output: bytes, data: bytes) -> bool:
+    """Whether the output has a file's lines in order. Clients cut a long one, and recode it."""
+    at = 0
+    for line in () if is_binary(data) else filter(bytes.isascii, split_lines(data)):
+        if (at := output.find(text := line.strip(), at)) < 0:
+            return False
+        at += len(text)
+    return True
+
+
+def _bare_lines(text: bytes) -> bytes:
+    return b"".join(line.rstrip() + b"\n" for line in split_lines(_DECORATION.sub(b"", text)))
 
 
 def _words(line: str) -> Iterator[str]:

@@ -19,7 +19,7 @@ from gitpatch.records.losses import losses_of_commit
 from gitpatch.records.merges import mark_merge
 from gitpatch.records.new_note import NewNote, carry_over
 from gitpatch.records.pending import PendingChange, PendingEdit, committed_edits, drop_edits
-from gitpatch.records.recommits import note_after_reset, note_of_overwriting_pick
+from gitpatch.records.recommits import note_after_reset, note_of_pick
 from gitpatch.repo import history
 from gitpatch.repo.exclusive import exclusive
 from gitpatch.repo.history import Commit
@@ -62,10 +62,7 @@ def record_move(
     journal = Journal(workspace)
     commit = history.read_commit(repository, commit_id)
     if _REPLAYED.match(reason):
-        if reason.startswith("cherry-pick") and (
-            note := note_of_overwriting_pick(repository, commit)
-        ):
-            store.edit(repository, {commit_id: note.edit()}, f"Record {commit_id}")
+        _record_pick(workspace, commit, reason)
         return journal.notices
     amended = previous if _AMENDED.match(reason) else None
     if amended and amended != commit.first_parent:
@@ -79,6 +76,7 @@ def record_move(
         )
     if note := _note_for(workspace, commit, change, amended):
         store.edit(repository, {commit_id: note.edit()}, f"Record {commit_id}")
+    _record_pick(workspace, commit, reason)
     _update_journal(change, commit)
     _drop_losses(workspace, change)
     if not repository.is_rebasing():
@@ -93,6 +91,12 @@ def unrecorded(error: BaseException) -> Notice:
         f"the commit stands, but its note was not written: {error}. Once that is mended, "
         "run `git apply-tagged hook post-commit` before the next commit",
     )
+
+
+def _record_pick(workspace: Workspace, commit: Commit, reason: str) -> None:
+    if note := note_of_pick(workspace, commit, reason):
+        apply_acceptances(workspace, note.files, commit.first_parent)
+        store.edit(workspace.require_repository(), {commit.id: note.edit()}, f"Record {commit.id}")
 
 
 def _note_for(
@@ -110,14 +114,19 @@ def _note_for(
     if not amends_record and not any(file.origins or file.stale or file.accepted for file in files):
         return None
     own_note = notes.read(commit.id) or b""
-    if not amended and not own_note:
-        undone = None if commit.is_merge else note_after_reset(notes, commit, change, files)
-        return undone or NewNote(files)
-    note = carry_over(repository, notes, commit, [amended] if amended else [], own_note, files)
+    note = None if own_note or commit.is_merge else note_after_reset(notes, commit, change, files)
+    if not (note or amended or own_note):
+        return NewNote(files)
+    originals = [amended] if amended else []
+    note = note or carry_over(repository, notes, commit, originals, own_note, files)
     # What an amend overwrites may be the amended commit's own work, which no diff shows any more.
     marked = {file.diff.path: file for file in files if file.stale or file.accepted}
     for file in note.files:
-        if (earlier := marked.get(file.diff.path)) and not (file.stale or file.accepted):
+        earlier = marked.get(file.diff.path)
+        if earlier and earlier.diff.ids == file.diff.ids:
+            file.accepted |= earlier.accepted
+            file.stale = (file.stale | earlier.stale) - file.accepted
+        elif earlier and not (file.stale or file.accepted):
             (file.stale if earlier.stale else file.accepted).add(WHOLE_FILE)
     return note
 

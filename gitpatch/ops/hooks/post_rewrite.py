@@ -8,6 +8,7 @@ from gitpatch.notes.format import read_note
 from gitpatch.notes.store import NoteEdit, Notes
 from gitpatch.records.acceptances import apply_acceptances, drop_used_acceptances
 from gitpatch.records.new_note import carry_over
+from gitpatch.records.recommits import holds_records_of, undone_commits
 from gitpatch.repo import disk, history
 from gitpatch.repo.interface import Repository
 from gitpatch.repo.workspace import Workspace
@@ -40,6 +41,10 @@ def after_rewrite(workspace: Workspace, command: str, rewritten: str) -> None:
         commit = history.read_commit(repository, new)
         own_note = b"\n".join(filter(None, (current.read(new), earlier.read(new))))
         note = carry_over(repository, current, commit, olds, own_note)
+        if command == "amend" and any(None in file.authors for file in note.files):
+            if undone := undone_commits(current, repository, commit):
+                squash = carry_over(repository, current, commit, [*olds, *undone], own_note)
+                note = squash if holds_records_of(squash, current, undone) else note
         apply_acceptances(workspace, note.files, commit.first_parent)
         edits[new] = note.edit()
     if edits:

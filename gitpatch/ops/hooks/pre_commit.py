@@ -13,6 +13,7 @@ from gitpatch.records.gate import find_overwritten
 from gitpatch.records.losses import losses_of_commit
 from gitpatch.records.patch_files import stale_patch_files
 from gitpatch.records.pending import PendingChange
+from gitpatch.records.recommits import remember_pick
 from gitpatch.repo import history
 from gitpatch.repo.index import Index
 from gitpatch.repo.sources import IndexSource, TreeSource
@@ -25,6 +26,7 @@ def before_commit(workspace: Workspace) -> list[Notice]:
     record_before_commit(
         workspace, lambda: history.staged_deltas(repository, repository.read_ref("HEAD"))
     )
+    remember_pick(workspace)
     return check_staged(workspace)
 
 
