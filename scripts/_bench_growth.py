@@ -234,7 +234,7 @@ def blame(folder, rounds):
         floor=lambda: measure(repo, FLOOR),
     )
     ratio = (times["ours"].seconds - times["floor"].seconds) / times["git"].seconds
-    row("`blame` of a file with 500 commits, less the floor", times, "git", 3, ratio)
+    row("`blame` of a file with 500 commits; the result is less the floor", times, "git", 3, ratio)
 
 
 ROWS = {

@@ -6,9 +6,7 @@ may be older than that: then it descends from the commit whose version the edit 
 
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property, partial
-from itertools import dropwhile, pairwise
-from typing import NamedTuple
+from functools import cached_property
 
 from gitpatch.engine.files import File
 from gitpatch.engine.linemap import LineMap
@@ -16,9 +14,10 @@ from gitpatch.lines.overwrite import Overwrite
 from gitpatch.records.account import FileDiff
 from gitpatch.records.arrivals import Arrivals, Finding
 from gitpatch.records.pending import EditedFile, PendingChange, PendingEdit, versions_of
+from gitpatch.records.resets import Resets
 from gitpatch.repo import history
 from gitpatch.repo.history import Delta
-from gitpatch.repo.index import TreeEntry, conflicted_paths
+from gitpatch.repo.index import conflicted_paths
 from gitpatch.repo.sources import TreeSource
 
 # How far back to look for the commit that an outdated file came from.
@@ -38,25 +37,13 @@ def changed_citations(
     return list(_Gate(change).changed_citations(pending, removed_too))
 
 
-class _Move(NamedTuple):
-    """One entry of HEAD's reflog."""
-
-    origin: str
-    target: str
-    reason: str
-
-    @property
-    def spares_worktree(self) -> bool:
-        """Whether the files may have stayed as they were. `git update-ref` gives no reason."""
-        return not self.reason or self.reason.startswith("reset:")
-
-
 class _Gate:
     def __init__(self, change: PendingChange) -> None:
         self._change = change
         self._repository = change.repository
         self._arrivals: dict[str | None, Arrivals] = {}
-        self._tree = cache(partial(TreeSource.of_commit, self._repository))
+        self._resets = Resets(self._repository, change.head)
+        self._head_tree = TreeSource.of_commit(self._repository, change.head)
 
     def findings(self) -> list[Finding]:
         edited = {delta: file for delta, file in self._change.edited.items() if file.present}
@@ -73,25 +60,12 @@ class _Gate:
         return [distinct[key] for key in sorted(distinct)]
 
     def _in_other_file(self, delta: Delta, starts: set[str | None]) -> Iterator[Finding]:
-        earlier = {self._before_reset(start, delta.old_path) for start in starts}
-        earlier.add(self._left_behind_at(delta))
+        earlier = {self._resets.before_last(start, delta.old_path) for start in starts}
+        earlier.add(self._resets.left_behind_at(delta))
         for arrivals in map(self._since, starts | (earlier - {None})):
             if arrivals.concern(delta):
                 own = arrivals.own_version(delta.old_path)
                 yield from arrivals.overwritten(self._change.diff(delta), own)
-
-    def _left_behind_at(self, delta: Delta) -> str | None:
-        """Return the commit that a file is still at, if only resets have changed HEAD's since."""
-        if not delta.old or not delta.new:
-            return None
-        path, moves = delta.old_path, self._moves
-        resets = [at for at, move in enumerate(moves) if move.spares_worktree]
-        at = next((at for at in resets if self._entry(moves[at].origin, path) == delta.new), None)
-        for move in () if at is None else moves[: at + 1]:
-            if not move.spares_worktree:
-                if self._entry(move.origin, path) != self._entry(move.target, path):
-                    return None
-        return None if at is None else moves[at].origin
 
     def _in_edited_file(self, delta: Delta, file: EditedFile) -> Iterator[Finding]:
         diff = file.account.diff
@@ -130,7 +104,7 @@ class _Gate:
             if previous and previous[0].concern(delta)
             else []
         )
-        if earlier := self._before_reset(start, delta.old_path):
+        if earlier := self._resets.before_last(start, delta.old_path):
             candidates.append(
                 (self._since(earlier), self._since(earlier).own_version(delta.old_path))
             )
@@ -171,7 +145,7 @@ class _Gate:
             return
         versions = versions_of(self._change.journal, pending)
         base = versions and self._since(start).base_version(versions.old_path)
-        current = versions and self._tree(self._change.head).read(versions.old_path)
+        current = versions and self._head_tree.read(versions.old_path)
         if not versions or not base or not current:
             return
         removed = [at for block in versions.blocks for at in block.old] if removed_too else []
@@ -202,30 +176,12 @@ class _Gate:
             self._arrivals[start] = Arrivals(self._repository, shared or start, start, head)
         return self._arrivals[start]
 
-    def _last_reset(self, start: str | None) -> _Move | None:
-        """Return the `git reset` that led to `start`, with nothing but commits after it."""
-        reached = False
-        for move in self._moves:
-            reached = reached or move.target == start
-            if reached and not move.reason.startswith("commit"):
-                return move if move.spares_worktree else None
-        return None
-
-    def _before_reset(self, start: str | None, path: str) -> str | None:
-        """Return the commit that a reset left, if the worktree's file may still be at it."""
-        reset = self._last_reset(start)
-        is_untouched = reset and self._entry(reset.target, path) == self._entry(start, path)
-        return reset.origin if reset and is_untouched else None
-
-    def _entry(self, commit: str | None, path: str) -> TreeEntry | None:
-        return self._tree(commit).entry(path)
-
     def _commit_with(self, start: str | None, path: str, blob: str) -> str | None:
         """Return the commit that has this version of a file: `start`, or else a recent one."""
         if start is None:
             return None
         for commit in [start, *self._recent_commits]:
-            entry = self._entry(commit, path)
+            entry = TreeSource.of_commit(self._repository, commit).entry(path)
             if entry and entry.id == blob:
                 return commit
         return None
@@ -236,13 +192,6 @@ class _Gate:
             "rev-list", f"-{_RECENT_COMMITS}", str(self._change.head), "--"
         )
         return listed.split()
-
-    @cached_property
-    def _moves(self) -> list[_Move]:
-        """How HEAD came to the commit beneath the change, newest first."""
-        reflog = pairwise(history.head_moves(self._repository, _RECENT_COMMITS))
-        moves = (_Move(old, new, reason) for (new, reason), (old, _) in reflog if old != new)
-        return list(dropwhile(lambda move: move.target != self._change.head, moves))
 
     @cached_property
     def _resolved_conflicts(self) -> set[str]:
