@@ -18,7 +18,7 @@ from gitpatch.report.style import count, plain
 _RANGE = re.compile(r"(\d{0,18})(?:([,-])(\+?)(\d{0,18}))?")
 
 
-def read_ranges(
+def _read_ranges(
     context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
 ) -> list[tuple[int, int | None]]:
     """Read the values of `-L`."""
@@ -35,16 +35,19 @@ def read_ranges(
     return ranges
 
 
-@click.command(short_help="Print lines with their anchors.")
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
-@click.option(
+ranges_option = click.option(
     "-L",
     "ranges",
     multiple=True,
     metavar="A,B",
-    callback=read_ranges,
+    callback=_read_ranges,
     help="Only lines A to B. B may be +N, or left out.",
 )
+
+
+@click.command(short_help="Print lines with their anchors.")
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@ranges_option
 @click.option("-e", "patterns", multiple=True, metavar="REGEX", help="Only lines that match.")
 @click.option(
     "-C",

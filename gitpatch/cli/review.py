@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from gitpatch.anchors import to_bytes
-from gitpatch.cli.reading import read_ranges
+from gitpatch.cli.reading import ranges_option
 from gitpatch.cli.terminal import Terminal, json_option
 from gitpatch.ops.verify.policy import Demands
 from gitpatch.ops.verify.verification import CommitReport, Verification
@@ -131,14 +131,7 @@ def _with_progress(verification: Verification) -> list[CommitReport]:
 
 @click.command(short_help="Show which agent wrote each line.")
 @click.argument("path")
-@click.option(
-    "-L",
-    "ranges",
-    multiple=True,
-    metavar="A,B",
-    callback=read_ranges,
-    help="Only lines A to B. B may be +N, or left out.",
-)
+@ranges_option
 @click.option("--rev", "revision", metavar="REV", help="Blame this revision, not the worktree.")
 @json_option
 def blame(

@@ -50,6 +50,7 @@ class Text:
         """Return every start of `quoted`. Other line endings count only if none has the same."""
         every, alike = self._starts_of(tuple(quoted))
         found = tail(alike, min_start)
+        # At most two of them lie at the file's edges, so a third one is exact.
         return found if any(self.equals(at, quoted) for at in found[:3]) else tail(every, min_start)
 
     def find_all(self, quoted: list[bytes], min_start: int) -> Sequence[int]:
@@ -66,11 +67,11 @@ class Text:
                 exact = [start for start in every if self.equals(start, wanted)]
             else:
                 every, exact = self._among_repeats(wanted), _occurrences(self.lines, wanted)
-            edges = [at for at in self._unseen_differences(wanted) if self.matches(at, wanted)]
+            edges = [at for at in self._starts_at_edges(wanted) if self.matches(at, wanted)]
             self._found[quoted] = as_indexes(every), as_indexes(sorted({*exact, *edges}))
         return self._found[quoted]
 
-    def _unseen_differences(self, quoted: list[bytes]) -> Iterator[int]:
+    def _starts_at_edges(self, quoted: list[bytes]) -> Iterator[int]:
         """Yield the starts that take in a BOM or an open last line. No reading shows those."""
         if self.data.startswith(BOM_UTF8):
             yield 0

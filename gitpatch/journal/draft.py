@@ -162,7 +162,10 @@ def record_change(
 
 
 def _moved_from(files: Mapping[str, list[File | None]]) -> dict[str, str]:
-    """Pair each created file with a deleted one of the same content, or a lone one with half."""
+    """Detect renames: map each created path to a deleted one with the same content.
+
+    If just one file was deleted and one created, sharing half of their lines is enough.
+    """
     deleted = {old.data: path for path, (old, new) in files.items() if old and old.data and not new}
     created = {new.data: path for path, (old, new) in files.items() if new and not old}
     if len(deleted) == len(created) == 1:

@@ -68,6 +68,7 @@ def _is_taken_back(base: object, own: object, current: object, result: object) -
 
 
 def _is_old_order(base: list[str], own: list[str], current: list[str], result: list[str]) -> bool:
+    """Whether `current` only reorders the lines, and the other three have the old order."""
     return base == own == result != current and sorted(base) == sorted(current)
 
 

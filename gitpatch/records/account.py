@@ -78,6 +78,10 @@ class FileDiff:
     def changed_digests(self) -> set[str]:
         return {WHOLE_FILE, *digests(line for side in self.changed_lines for line in side)}
 
+    def as_marks(self, lines: Iterable[str]) -> set[str]:
+        """Return those of the digests that this diff changes, or else the whole file's mark."""
+        return self.changed_digests.intersection(lines) or {WHOLE_FILE}
+
 
 @dataclass
 class FileAccount:

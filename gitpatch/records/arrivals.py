@@ -9,7 +9,6 @@ from gitpatch.anchors import anchored, split_lines
 from gitpatch.engine.files import File
 from gitpatch.lines.overwrite import Overwrite, find_overwrites
 from gitpatch.lines.subtraction import digests
-from gitpatch.notes.record import WHOLE_FILE
 from gitpatch.records.account import FileDiff
 from gitpatch.repo import history
 from gitpatch.repo.history import Delta
@@ -42,7 +41,7 @@ class Finding(NamedTuple):
     @property
     def marks(self) -> set[str]:
         """The digests by which a note names it."""
-        return set(self.lost or self.restored) & self.diff.changed_digests or {WHOLE_FILE}
+        return self.diff.as_marks(self.lost or self.restored)
 
     @property
     def lines_before(self) -> list[str]:

@@ -51,15 +51,16 @@ class _Gate:
         starts = {self._start(pending) for pending in self._change.present}
         starts |= set(self._arrivals)
         for delta in (delta for delta in self._change.deltas if delta not in edited):
-            found += self._in_other_file(delta, starts)
+            found += self._against_commits(delta, starts)
         for delta, file in edited.items():
             # An edit that did not rename its file cannot have meant to take back a rename.
             if delta.old_path != delta.new_path and not file.account.also.get("rename"):
-                found += (f for f in self._in_other_file(delta, starts) if f.undoes_rename)
+                found += (f for f in self._against_commits(delta, starts) if f.undoes_rename)
         distinct = {(f.diff.path, f.overwrite.arrived.start, f.overwrite.lost): f for f in found}
         return [distinct[key] for key in sorted(distinct)]
 
-    def _in_other_file(self, delta: Delta, starts: set[str | None]) -> Iterator[Finding]:
+    def _against_commits(self, delta: Delta, starts: set[str | None]) -> Iterator[Finding]:
+        """Yield what a change overwrites, taking the author's copy to be a committed version."""
         earlier = {self._resets.before_last(start, delta.old_path) for start in starts}
         earlier.add(self._resets.left_behind_at(delta))
         for arrivals in map(self._since, starts | (earlier - {None})):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gitpatch.lines.subtraction import digests
 from gitpatch.notes.format import read_note
-from gitpatch.notes.record import OTHER, WHOLE_FILE
+from gitpatch.notes.record import OTHER
 from gitpatch.notes.store import Notes
 from gitpatch.records.account import FileAccount
 from gitpatch.records.arrivals import Arrivals, Finding
@@ -36,8 +36,7 @@ def mark_merge(
                 diff = load_diff(repository, delta)
                 for finding in arrivals.overwritten(diff, arrivals.own_version(delta.old_path)):
                     if not _was_seen(finding, file):
-                        marks = finding.marks & file.diff.changed_digests or {WHOLE_FILE}
-                        file.stale |= marks - file.accepted
+                        file.stale |= file.diff.as_marks(finding.marks) - file.accepted
 
 
 def _was_seen(finding: Finding, file: FileAccount) -> bool:

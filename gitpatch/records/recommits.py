@@ -5,7 +5,7 @@
 
 import os
 from collections.abc import Sequence
-from itertools import dropwhile, pairwise
+from itertools import dropwhile
 
 from gitpatch.notes.format import read_note
 from gitpatch.notes.store import Notes
@@ -24,15 +24,15 @@ _PICKED = "picked"
 def undone_commits(notes: Notes, repository: Repository, commit: Commit) -> list[str]:
     """Return the commits that `git reset` undid right before this one, if any has a note."""
     moves = history.head_moves(repository, _RECENT_MOVES) if notes.tip else []
-    earlier = list(dropwhile(lambda move: move[0] != commit.id, moves))[1:]
+    earlier = list(dropwhile(lambda move: move.new != commit.id, moves))[1:]
     tip = None
-    for (target, reason), (origin, _) in pairwise(earlier):
-        if target == origin:
+    for old, new, reason in earlier:
+        if old is None or old == new:
             continue
-        if not reason.startswith("reset:") or not history.is_ancestor(repository, target, origin):
+        if not reason.startswith("reset:") or not history.is_ancestor(repository, new, old):
             break
-        tip = origin
-    undone = history.list_commits(repository, [f"{earlier[0][0]}..{tip}"]) if tip else []
+        tip = old
+    undone = history.list_commits(repository, [f"{earlier[0].new}..{tip}"]) if tip else []
     return undone if any(map(notes.read, undone)) else []
 
 

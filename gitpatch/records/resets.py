@@ -4,29 +4,15 @@ A `git reset` moves HEAD and, unless it is hard, leaves the files. The reflog do
 """
 
 from functools import cache, cached_property, partial
-from itertools import dropwhile, pairwise
-from typing import NamedTuple
+from itertools import dropwhile
 
 from gitpatch.repo import history
-from gitpatch.repo.history import Delta
+from gitpatch.repo.history import Delta, HeadMove
 from gitpatch.repo.index import TreeEntry
 from gitpatch.repo.interface import Repository
 from gitpatch.repo.sources import TreeSource
 
 _RECENT_MOVES = 200
-
-
-class _Move(NamedTuple):
-    """One entry of HEAD's reflog."""
-
-    origin: str
-    target: str
-    reason: str
-
-    @property
-    def is_reset(self) -> bool:
-        """Whether the files may have stayed as they were. `git update-ref` gives no reason."""
-        return not self.reason or self.reason.startswith("reset:")
 
 
 class Resets:
@@ -39,10 +25,10 @@ class Resets:
 
     def before_last(self, start: str | None, path: str) -> str | None:
         """Return the commit that a reset left, if only commits of other files led on to `start`."""
-        earlier = dropwhile(lambda move: move.target != start, self._moves)
+        earlier = dropwhile(lambda move: move.new != start, self._moves)
         move = next((move for move in earlier if not move.reason.startswith("commit")), None)
-        if move and move.is_reset and self._entry(move.target, path) == self._entry(start, path):
-            return move.origin
+        if move and _is_reset(move) and self._entry(move.new, path) == self._entry(start, path):
+            return move.old
         return None
 
     def left_behind_at(self, delta: Delta) -> str | None:
@@ -51,20 +37,25 @@ class Resets:
             return None
         path = delta.old_path
         for at, move in enumerate(self._moves):
-            if move.is_reset and self._entry(move.origin, path) == delta.new:
-                checkouts = (later for later in self._moves[:at] if not later.is_reset)
-                return None if any(self._changes(m, path) for m in checkouts) else move.origin
+            if _is_reset(move) and self._entry(move.old, path) == delta.new:
+                checkouts = (later for later in self._moves[:at] if not _is_reset(later))
+                return None if any(self._changes(m, path) for m in checkouts) else move.old
         return None
 
-    def _changes(self, move: _Move, path: str) -> bool:
-        return self._entry(move.origin, path) != self._entry(move.target, path)
+    def _changes(self, move: HeadMove, path: str) -> bool:
+        return self._entry(move.old, path) != self._entry(move.new, path)
 
     def _entry(self, commit: str | None, path: str) -> TreeEntry | None:
         return self._tree(commit).entry(path)
 
     @cached_property
-    def _moves(self) -> list[_Move]:
-        """Newest first."""
-        reflog = pairwise(history.head_moves(self._repository, _RECENT_MOVES))
-        moves = (_Move(old, new, reason) for (new, reason), (old, _) in reflog if old != new)
-        return list(dropwhile(lambda move: move.target != self._head, moves))
+    def _moves(self) -> list[HeadMove]:
+        """The reflog's entries that changed HEAD, from `head` back."""
+        reflog = history.head_moves(self._repository, _RECENT_MOVES)
+        moves = (move for move in reflog if move.old not in (None, move.new))
+        return list(dropwhile(lambda move: move.new != self._head, moves))
+
+
+def _is_reset(move: HeadMove) -> bool:
+    """Whether the files may have stayed as they were. `git update-ref` gives no reason."""
+    return not move.reason or move.reason.startswith("reset:")

@@ -171,11 +171,25 @@ def with_identity(git: Git, person: str) -> Git:
     )
 
 
-def head_moves(repository: Repository, count: int) -> list[tuple[str, str]]:
-    """Return HEAD's latest commits, each with the reflog's reason, such as `commit (amend): x`."""
+class HeadMove(NamedTuple):
+    """One entry of HEAD's reflog."""
+
+    old: str | None
+    """None for the oldest entry that was read."""
+    new: str
+    reason: str
+    """Such as `commit (amend): x`."""
+
+
+def head_moves(repository: Repository, count: int) -> list[HeadMove]:
+    """Return the latest entries of HEAD's reflog, newest first."""
     query = ("log", "-g", f"-{count}", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
-    moves = os.fsdecode(repository.git.attempt(*query).stdout).split("\n")[:-1]
-    return [(commit, reason) for commit, _, reason in (move.partition(" ") for move in moves)]
+    lines = os.fsdecode(repository.git.attempt(*query).stdout).split("\n")[:-1]
+    entries = [line.partition(" ") for line in lines]
+    olds = [*(commit for commit, _, _ in entries[1:]), None]
+    return [
+        HeadMove(old, new, reason) for (new, _, reason), old in zip(entries, olds, strict=False)
+    ]
 
 
 def merge_base(repository: Repository, first: str, second: str) -> str | None:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import groupby, pairwise
-from typing import NamedTuple
+from itertools import groupby
 
 from gitpatch.engine.files import File
 from gitpatch.repo import history
 from gitpatch.repo.git import nul_split
+from gitpatch.repo.history import HeadMove
 from gitpatch.repo.interface import Repository
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.status import WorktreeStatus
@@ -17,14 +17,6 @@ from gitpatch.watch.running import RunningCommand
 _REFLOG_ENTRIES = 1000
 _OWN = re.compile(r"(?:commit(?: \((?:amend|initial)\))?|[^:]* \(continue\)):")
 _CHECKING_OUT = {"--hard", "--keep", "--merge", "--abort", "stash", "checkout", "restore"}
-
-
-class HeadMove(NamedTuple):
-    """One entry of HEAD's reflog."""
-
-    old: str | None
-    new: str
-    reason: str
 
 
 def is_merging(repository: Repository) -> bool:
@@ -103,10 +95,9 @@ class Checkouts:
         if end is None or begin == end:
             return []
         steps: list[HeadMove] = []
-        log = history.head_moves(self._repository, _REFLOG_ENTRIES)
-        for (new, reason), (old, _) in pairwise([*log, ("", "")]):
-            steps.insert(0, HeadMove(old or None, new, reason))
-            if (old or None) == begin:
+        for move in history.head_moves(self._repository, _REFLOG_ENTRIES):
+            steps.insert(0, move)
+            if move.old == begin:
                 return steps
         return [HeadMove(begin, end, "reset: the reflog does not say")]
 

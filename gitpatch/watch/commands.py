@@ -21,12 +21,13 @@ from gitpatch.lines.words import has_conflict
 from gitpatch.patch.model import GITLINK
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
+from gitpatch.repo.history import HeadMove
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.status import worktree_status
 from gitpatch.repo.workspace import Workspace
 from gitpatch.repo.worktree import Worktree
 from gitpatch.watch.aftermath import take_in_command
-from gitpatch.watch.checkouts import Checkouts, HeadMove, is_merging
+from gitpatch.watch.checkouts import Checkouts, is_merging
 from gitpatch.watch.conversation import Conversation
 from gitpatch.watch.running import (
     RunningCommand,

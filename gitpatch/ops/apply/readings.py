@@ -54,7 +54,7 @@ def with_implied_bases(diffs: list[Diff], readings: Readings, target: Target) ->
 
 
 def advance_shown(plan: Plan, options: Options) -> None:
-    """Let the author know each written file as well as it knew the one that this was made from."""
+    """Update `options.shown` after a write. A file counts as read as far as its origin was."""
     shown, partly_shown = dict(options.shown), set(options.partly_shown)
     for path, _, new, lineage in plan.changes:
         if new is None or lineage is None:

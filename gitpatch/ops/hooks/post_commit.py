@@ -50,8 +50,8 @@ def record_commit(workspace: Workspace, commit_id: str) -> list[Notice]:
     """Record the commit just made. The caller holds the lock. A second run changes no verdict."""
     refresh_dispatcher(workspace)
     moves = history.head_moves(workspace.require_repository(), 2)
-    reason = moves[0][1] if moves and moves[0][0] == commit_id else ""
-    return record_move(workspace, moves[1][0] if moves[1:] else None, commit_id, reason)
+    reason = moves[0].reason if moves and moves[0].new == commit_id else ""
+    return record_move(workspace, moves[0].old if moves else None, commit_id, reason)
 
 
 def record_move(
@@ -144,7 +144,7 @@ def _mark_overwrites(
     by_path = {file.diff.path: file for file in files}
     for finding in find_overwritten(change):
         if file := by_path.get(finding.diff.path):
-            file.stale |= finding.marks & file.diff.changed_digests or {WHOLE_FILE}
+            file.stale |= file.diff.as_marks(finding.marks)
 
 
 def _mark_losses(

@@ -55,7 +55,7 @@ def after_rewrite(workspace: Workspace, command: str, rewritten: str) -> None:
 
 def _is_squash_step(repository: Repository) -> bool:
     """Whether a rebase has just squashed a commit. It names all originals only at its end."""
-    reasons = (reason.partition(":")[0] for _, reason in history.head_moves(repository, 1))
+    reasons = (move.reason.partition(":")[0] for move in history.head_moves(repository, 1))
     return any(reason.endswith(("(squash)", "(fixup)")) for reason in reasons)
 
 
@@ -63,7 +63,7 @@ def _rewritten_list(repository: Repository, command: str) -> str:
     """Find the hook's input for ourselves. The pre-commit framework does not pass it on."""
     if command != "amend":
         return _rebase_state(repository, "rewritten-list") or _rebase_state(repository, "rewritten")
-    return " ".join(commit for commit, _ in reversed(history.head_moves(repository, 2)))
+    return " ".join(move.new for move in reversed(history.head_moves(repository, 2)))
 
 
 def _rebase_state(repository: Repository, name: str) -> str:

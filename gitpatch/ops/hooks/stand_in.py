@@ -11,8 +11,8 @@ from gitpatch.ops.hooks.post_commit import record_move
 from gitpatch.ops.hooks.post_rewrite import after_rewrite
 from gitpatch.ops.hooks.pre_commit import loss_problem, overwrite_problems, staged_change
 from gitpatch.records.worktree_change import worktree_change
+from gitpatch.repo.history import HeadMove
 from gitpatch.repo.workspace import Workspace
-from gitpatch.watch.checkouts import HeadMove
 
 
 def problems_of_next_commit(workspace: Workspace, may_stage: bool) -> list[Problem]:
