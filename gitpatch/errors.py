@@ -118,6 +118,16 @@ def typed_failures() -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def with_warnings(warnings: list[Notice]) -> Iterator[None]:
+    """Attach the warnings so far to an error that ends the block."""
+    try:
+        yield
+    except GitPatchError as error:
+        error.warnings = tuple(dict.fromkeys((*warnings, *error.warnings)))
+        raise
+
+
 def compile_pattern(pattern: Pattern, source: str) -> re.Pattern[str]:
     """Compile a user's regular expression. `source` names the option, for the error."""
     try:

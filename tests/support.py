@@ -5,8 +5,9 @@ import os
 import pty
 import re
 import shutil
+import sqlite3
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ import gitpatch
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+LOG = ".git/apply-tagged/log.sqlite"
 FIVE = "one\ntwo\nthree\nfour\nfive\n"
 THREE_TO_3 = "--- a/f\n+++ b/f\n@@ -2,3 +2,3 @@\n two\n-three\n+3\n four\n"
 FIVE_WITH_3 = FIVE.replace("three", "3")
@@ -243,6 +245,23 @@ class Repo:
 
     def pending(self):
         return self.tool("status", "--json").json["pending"]
+
+    def writers(self):
+        """Each changed file's lines by writer."""
+        return {
+            file["path"]: file["writers"] for file in self.tool("status", "--json").json["files"]
+        }
+
+    def steps(self, *args):
+        return self.tool("log", "--json", *args).json["steps"]
+
+    def sql(self, statement, *values):
+        """Look into the log, or harm it."""
+        with closing(sqlite3.connect(self.path / LOG, isolation_level=None)) as connection:
+            return connection.execute(statement, values).fetchall()
+
+    def open_calls(self):
+        return self.sql("SELECT * FROM calls")
 
     def note(self, revision="HEAD"):
         text = self.git("notes", "--ref", "apply-tagged", "show", revision, status=None)

@@ -1,13 +1,10 @@
 """What may happen between an apply and its commit. Each case ends in a fresh clone."""
 
 import json
-import time
 
 import pytest
 from support import create, delete, modify, rejection, upstream
 from xxhash import xxh64_hexdigest
-
-from gitpatch.journal import store as journal
 
 VERIFIED = [("verified", 100)]
 UNRECORDED = [("unrecorded", 0)]
@@ -148,11 +145,12 @@ def test_a_patch_on_a_file_that_no_commit_holds(hooked):
 
 
 @pytest.mark.parametrize(("op", "coverage"), [("replace", 66.6), ("append", 50)])
-def test_lines_rewritten_afterwards_are_uncovered(hooked, op, coverage):
+@pytest.mark.parametrize(("text", "is_layout"), [("x = 1", True), ("x=1.0", False)])
+def test_lines_rewritten_afterwards_are_uncovered(hooked, op, coverage, text, is_layout):
     hooked.patch_line(5, "x=1", "kept", op=op)
-    hooked.substitute("f", "x=1", "x = 1")
+    hooked.substitute("f", "x=1", text)
     hooked.commit()
-    assert hooked.verify_published() == [("verified", coverage)]
+    assert hooked.verify_published() == [("verified", 100 if is_layout else coverage)]
 
 
 def test_partial_staging(hooked):
@@ -244,19 +242,6 @@ def test_a_merge_only_warns(hooked):
     hooked.git("merge", "--no-commit", "side")
     assert "warning: f: a patch" in hooked.run("git", "commit", "-qam", "merge").err
     assert hooked.verify_published()[0][0] == "stale"
-
-
-def test_entries_expire_after_30_days(hooked):
-    hooked.patch_line(10, "ours")
-    (path,) = (hooked.path / ".git/apply-tagged/journal").iterdir()
-    long_ago = int(time.time()) - journal.LIFETIME - 60
-    entry = json.loads(path.read_text()) | {"time": long_ago, "id": f"{long_ago * 10**9:016x}0000"}
-    path.with_name(entry["id"] + ".json").write_text(json.dumps(entry))
-    path.unlink()
-    assert hooked.pending() == []
-    hooked.commit()
-    assert hooked.note() == []
-    assert [*path.parent.parent.glob("*/*")] == []
 
 
 def test_an_entry_from_a_later_version_is_kept(hooked):

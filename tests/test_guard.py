@@ -1,9 +1,8 @@
 """The guard's rules, through replayed payloads."""
 
 import json
-import os
 import random
-import stat
+import re
 import time
 
 import pytest
@@ -169,7 +168,6 @@ def test_a_commands_own_change_is_seen(agent, hooked, command):
         ("git checkout -q f", True),
         ("git reset -q --hard", True),
         ("seq -f 'line %g' 20 | sed 's/line 5/mine/' >f", True),
-        ("find . -name 'f' -delete", True),
         ("git stash -q", False),
         ("sed -i 's/their/our/; s/line/row/' f", False),
         ("sed -i 1d f", False),
@@ -185,13 +183,25 @@ def test_what_a_command_overwrites(agent, hooked, command, is_lost):
     assert hooked.run("git", "commit", "-qm", "x", status=None).status == is_lost
 
 
+def test_a_presumed_loss_is_told_and_rejects_no_commit(agent, hooked):
+    hooked.substitute("f", "line 5", "their five")
+    said = agent.shell("find . -name f -delete")
+    assert "+their five" in said and "may be the cause" in said
+    assert "may have overwritten" in hooked.run("git", "commit", "-qam", "x").err
+
+
 @pytest.fixture
 def overwritten(agent, hooked):
     hooked.substitute("f", "line 5", "their five")
     said = agent.shell("seq -f 'line %g' 21 >f")
-    with open(said.rpartition(" is in ")[2].removesuffix(".")) as copy:
-        assert "their five" in copy.read()
+    hooked.restore = re.search("`(git apply-tagged restore .*?)`", said)[1]
     return hooked
+
+
+def test_the_printed_command_brings_a_loss_back(overwritten):
+    overwritten.run("sh", "-c", overwritten.restore)
+    assert overwritten.writers()["f"] == {"outside": 1}
+    overwritten.commit()
 
 
 def test_a_loss_is_told_once_and_shows_in_status(overwritten, agent):
@@ -229,8 +239,9 @@ def test_a_staged_overwrite_of_a_committed_change_is_rejected(agent, hooked):
 def test_ignored_files_are_guarded_and_never_noted(agent, hooked):
     agent.write("a.env", "KEY=1\n")
     hooked.write({"a.env": "KEY=1\nTHEIRS=2\n"})
-    assert "+THEIRS=2" in agent.write("a.env", "KEY=3\n")
-    assert "+THEIRS=2" in agent.shell("echo KEY=3 >a.env")
+    for said in agent.write("a.env", "KEY=3\n"), agent.shell("echo KEY=3 >a.env"):
+        assert GUARD in said and "a.env" in said and "THEIRS" not in said
+    assert "THEIRS" not in hooked.tool("log", "-p").out + hooked.tool("log", "-p", "--json").out
     for command in "date +%N >log.env", "echo again >log.env", "rm log.env":
         assert GUARD not in agent.shell(command)
     assert hooked.pending() == []
@@ -289,7 +300,7 @@ def test_a_call_that_never_ran_vouches_for_nothing(agent, hooked):
     agent.shell("git commit -qam mine")
     assert hooked.verify() == [("unrecorded", 0)]
     agent.hook("turn")
-    assert [*hooked.path.glob(".git/apply-tagged/c[ao][lm]*/*")] == []
+    assert hooked.open_calls() == []
 
 
 def test_a_change_made_while_the_user_is_asked_is_not_the_agents(agent, hooked):
@@ -355,18 +366,6 @@ def test_a_fault_lets_the_tool_run_and_says_so(agent, hooked, name):
         assert said.startswith("git apply-tagged did not guard or record this call")
 
 
-def test_what_is_remembered_is_private_and_expires(agent, hooked):
-    agent.write("a.env", "KEY=1\n")
-    state = hooked.path / ".git/apply-tagged"
-    kept = [*state.glob("conversations/*"), *state.glob("copies/*")]
-    assert {stat.S_IMODE(path.stat().st_mode) for path in kept} == {0o600}
-    for path in kept:
-        os.utime(path, (0, 0))
-    (state / "copies/swept.json").unlink()
-    Replayed("claude", hooked, "later").write("g", "new\n")
-    assert [path.name for path in kept if path.exists()] == ["swept.json"]
-
-
 def test_a_denial_is_short_and_harmless_in_a_terminal(agent, hooked):
     hooked.write({"f": LINES + "\x1b[2Jarrived\n" * 5000})
     said = agent.write("f", LINES)
@@ -429,7 +428,7 @@ def test_the_version_seen_takes_in_exactly_its_authors_changes(seed):
         return "".join(parts).encode()
 
     seen, own, current, both = map(version, ([], ["a"], ["b"], ["a", "b"]))
-    assert with_own_change(seen, current, both, only_formatting=False) == own
+    assert with_own_change(seen, current, both, only_layout=False) == own
     assert merged(seen, own, current) == both
     assert with_shown_lines(seen, current, lambda at: True) == current
     assert with_shown_lines(seen, current, lambda at: False) == seen

@@ -7,7 +7,6 @@ import pytest
 
 from gitpatch.engine.linemap import diff_blocks, quick_blocks
 from gitpatch.engine.text import Text
-from gitpatch.journal.versions import Pack, apply_difference
 from gitpatch.lines.blame import blame
 from gitpatch.lines.overwrite import overwritten_lines
 from gitpatch.lines.subtraction import Listing, Subtraction
@@ -93,10 +92,6 @@ def test_differences_and_quick_diffs_rebuild_the_new_version():
     for _ in range(500):
         pieces = rng.choices([b"a\n", b"b\n", b"\n", b"c", b"long " * 20 + b"\n"], k=12)
         old, new = (b"".join(p for p in pieces if rng.random() < 0.85) for _ in range(2))
-        pack = Pack("file")
-        pack.add("new", new, ("old", old))
-        stored = bytes(pack.data)
-        assert (apply_difference(old, stored) if pack.locations["new"].parent else stored) == new
         lines = old.splitlines(True)
         for block in reversed(quick_blocks(old, new)):
             lines[block.old_start : block.old_end] = new.splitlines(True)[

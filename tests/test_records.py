@@ -3,11 +3,6 @@
 import json
 
 import pytest
-from support import create, modify, use_pre_commit_framework
-
-from gitpatch.journal.draft import record_change
-from gitpatch.repo import disk
-from gitpatch.repo.workspace import open_workspace
 
 VERIFIED = [("verified", 100)]
 UNRECORDED = [("unrecorded", 0)]
@@ -110,17 +105,6 @@ def test_without_hooks_committed_work_is_not_pending(hooked):
     hooked.tool("undo", status=1)
     hooked.apply(create("n"))
     assert len([*(hooked.path / ".git/apply-tagged/journal").iterdir()]) == 1
-
-
-def test_the_journal_takes_a_change_that_another_program_wrote(hooked):
-    old = disk.read(str(hooked.path / "f"))
-    hooked.substitute("f", "line 5", "five")
-    with open_workspace(hooked.path) as workspace:
-        change = {"f": (old, disk.read(str(hooked.path / "f")))}
-        record_change(workspace, "edit", "client", change, hooked.git("rev-parse", "HEAD"))
-    hooked.commit()
-    assert [(record["source"], record["agent"]) for record in hooked.note()] == [("edit", "client")]
-    assert hooked.verify() == VERIFIED
 
 
 @pytest.mark.parametrize("options", [["-t", "../template"], []])

@@ -48,7 +48,7 @@ def test_it_exits_as_the_command_does_and_passes_its_streams(hooked):
     run(hooked, "kill -9 $$", status=137)
     assert "cannot run no-such" in hooked.tool("run", "no-such", "--json", status=127).err
     hooked.tool("run", "./f", status=126)
-    assert not [*(hooked.path / ".git/apply-tagged/commands").iterdir()]
+    assert hooked.open_calls() == []
 
 
 @pytest.mark.git_version

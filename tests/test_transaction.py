@@ -6,7 +6,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import FIVE, FIVE_WITH_3, THREE_TO_3, Repo, create, delete, modify
+from support import FIVE, FIVE_WITH_3, LOG, THREE_TO_3, Repo, create, delete, modify
 
 from gitpatch.repo import lock
 
@@ -43,8 +43,10 @@ def litter(repo):
 
 
 def state(repo):
-    journal = [*(repo.path / ".git/apply-tagged").glob("journal/*")]
-    return repo.snapshot(), len(journal), bool([*(repo.path / ".git/apply-tagged").glob("saved/*")])
+    """The files, the index, and how many applies the log holds. Read it before any recovery."""
+    waiting = [*(repo.path / ".git/apply-tagged").glob("journal/[!p]*.json")]
+    logged = repo.sql("SELECT uid FROM steps") if (repo.path / LOG).exists() else []
+    return repo.snapshot(), len({path.stem for path in waiting} | {uid for (uid,) in logged})
 
 
 @pytest.fixture
@@ -150,9 +152,9 @@ def test_another_programs_write_is_never_lost(repo, how):
 def test_a_file_size_limit_rolls_back(repo):
     repo.commit_files({"f": FIVE, ".gitignore": "big\n"})
     before = repo.snapshot()
-    patch = THREE_TO_3 + create("big", "x" * 100_000)
-    done = repo.run("sh", "-c", "ulimit -f 50; git apply-tagged", stdin=patch, status=3)
-    assert "big: File too large" in done.err
+    patch = THREE_TO_3 + create("big", "x" * 3_000_000)
+    done = repo.run("sh", "-c", "ulimit -f 2000; git apply-tagged", stdin=patch, status=3)
+    assert "free some space" in done.err
     assert repo.snapshot() == before
 
 

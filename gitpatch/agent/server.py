@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from gitpatch.agent import search_process, specs
 from gitpatch.agent.specs import ToolSpec
 from gitpatch.agent.tools import Answer, WorktreeOptions, answer
-from gitpatch.journal.readings import Readings
+from gitpatch.log.readings import Readings
 from gitpatch.ops.apply.options import Options
 from gitpatch.repo.workspace import open_workspace
 

@@ -13,7 +13,7 @@ from gitpatch.agent.wording import with_absolute_headers, with_tool_hints, withi
 from gitpatch.agent.worktrees import worktree_of
 from gitpatch.anchors import to_bytes
 from gitpatch.errors import GitPatchError, Pattern, compile_pattern, failure
-from gitpatch.journal.readings import Readings
+from gitpatch.log.readings import Readings
 from gitpatch.ops.apply.batch import Input, read_batch
 from gitpatch.ops.apply.options import Options, choose
 from gitpatch.ops.apply.pipeline import apply_patches

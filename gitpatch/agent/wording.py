@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from gitpatch.agent.specs import ToolSpec
 from gitpatch.anchors import to_bytes, to_text
-from gitpatch.journal.readings import header_of
+from gitpatch.log.readings import header_of
 from gitpatch.patch.write import base_header
 
 PAGE_BYTES = 24_000

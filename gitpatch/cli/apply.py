@@ -10,7 +10,7 @@ import click
 from gitpatch.cli.git_flags import NOT_OFFERED
 from gitpatch.cli.terminal import Terminal, json_option, write_error
 from gitpatch.errors import failure
-from gitpatch.journal.readings import save_reading
+from gitpatch.log.readings import save_reading
 from gitpatch.ops.apply.batch import Input
 from gitpatch.ops.apply.options import Options, PathRule, choose
 from gitpatch.ops.apply.pipeline import apply_patches

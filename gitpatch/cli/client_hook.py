@@ -18,26 +18,16 @@ def answer_hook(name: str) -> int:
         payload = dict(json.loads(sys.stdin.buffer.read()))
         if (event := adapter.read(payload)) is None:
             return 0
-        from gitpatch.ops.guard import handle
+        from gitpatch.ops.hooks.client import judge
         from gitpatch.report.guard import reply_for
 
-        reply = reply_for(handle(name, event))
+        reply = reply_for(judge(name, event))
     except Exception as error:
         # Whatever is wrong with us, the agent must be able to go on.
-        reply = Reply(fault=_fault(error))
+        from gitpatch.report.guard import fault_text
+
+        reply = Reply(fault=fault_text(error))
         print(reply.fault, file=sys.stderr)
     if any(reply):
         print(json.dumps(adapter.answer(payload, reply)))
     return 0
-
-
-def _fault(error: Exception) -> str:
-    from gitpatch.errors import GitPatchError
-    from gitpatch.escapes import clipped, safe
-
-    if isinstance(error, GitPatchError):
-        cause, hint = str(error), error.problems[0].hint
-    else:
-        cause = f"{type(error).__name__}: {error}"
-        hint = "if the client was upgraded, upgrade git apply-tagged too"
-    return clipped(safe(f"git apply-tagged did not guard or record this call: {cause}; {hint}"))

@@ -78,7 +78,7 @@ def install(
 def uninstall(chosen: tuple[str, ...], as_json: bool) -> None:
     """Remove the hooks and their config, also from the clients' settings.
 
-    The journal and the notes stay.
+    The log and the notes stay.
     """
     from gitpatch.ops.clients import plan_settings, write_settings
     from gitpatch.ops.install import uninstall as uninstall_hooks

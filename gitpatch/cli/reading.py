@@ -7,11 +7,12 @@ import click
 
 from gitpatch.anchors import to_text
 from gitpatch.cli.terminal import Terminal, json_option, write_error
+from gitpatch.errors import Notice
 from gitpatch.escapes import safe
-from gitpatch.journal.readings import save_reading
+from gitpatch.log.readings import save_reading
 from gitpatch.ops import show as showing
 from gitpatch.repo.exclusive import recover
-from gitpatch.repo.workspace import open_workspace
+from gitpatch.repo.workspace import Workspace, open_workspace
 from gitpatch.report.files import diff_text, shown_json, shown_text
 from gitpatch.report.style import count, plain
 
@@ -124,14 +125,22 @@ class _SplitsAtDashes(click.Command):
 @click.command(cls=_SplitsAtDashes, short_help="Write changes as a tagged patch.")
 @click.argument("revisions", nargs=-1, metavar="[REV [REV]] [-- PATH...]")
 @click.option("--cached", "--staged", is_flag=True, help="Compare the index with HEAD or REV.")
+@click.option("--by", "who", metavar="WHO", help="Only this writer's uncommitted change.")
 @json_option
-def diff(revisions: tuple[str, ...], paths: list[str], cached: bool, as_json: bool) -> None:
+def diff(
+    revisions: tuple[str, ...], paths: list[str], cached: bool, who: str | None, as_json: bool
+) -> None:
     """Write what `git diff` would, with bases and anchors. `git apply` reads it too."""
     from gitpatch.ops.diff import diff as write_diff
 
+    if who and cached:
+        raise click.UsageError("--by compares the worktree, and takes no --cached")
     with open_workspace() as workspace:
         notices = recover(workspace)
-        patch = write_diff(workspace, revisions, paths, cached)
+        if who:
+            patch = _diff_by(workspace, who, [*revisions, *paths], notices)
+        else:
+            patch = write_diff(workspace, revisions, paths, cached)
         terminal = Terminal(workspace, as_json)
         if as_json or terminal.is_interactive:
             terminal.report(
@@ -143,3 +152,16 @@ def diff(revisions: tuple[str, ...], paths: list[str], cached: bool, as_json: bo
         else:
             terminal.warn(notices)
             terminal.write(patch)
+
+
+def _diff_by(workspace: Workspace, who: str, names: list[str], notices: list[Notice]) -> bytes:
+    from gitpatch.log.store import Log
+    from gitpatch.ops.log import diffs_by
+    from gitpatch.patch.write import add_tags
+    from gitpatch.report.patches import git_diff
+
+    log = Log(workspace)
+    workspace.require_worktree()
+    patch = add_tags(b"".join(map(git_diff, diffs_by(log, who, names))))
+    notices += log.notices
+    return patch

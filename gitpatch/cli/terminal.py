@@ -23,6 +23,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 _CLOSING_LINES = {
     "apply": NOTHING_WRITTEN,
     "undo": NOTHING_WRITTEN,
+    "restore": NOTHING_WRITTEN,
     "hook": "Nothing was committed.",
 }
 _EMPTY_RESULTS: dict[str, dict[str, Any]] = {"apply": {"files": []}, "verify": {"commits": []}}
@@ -32,7 +33,7 @@ class Terminal:
     """The standard streams of one command."""
 
     def __init__(self, workspace: Workspace, as_json: bool = False) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self.as_json = as_json
         self.paint = _paint_for(sys.stdout, workspace.config)
 
@@ -52,7 +53,7 @@ class Terminal:
 
     def warn(self, warnings: Sequence[Notice]) -> None:
         """Print warnings on stderr."""
-        paint = _paint_for(sys.stderr, self._workspace.config)
+        paint = _paint_for(sys.stderr, self.workspace.config)
         write_error(problems.warning_text(warnings, paint))
 
     def write(self, output: bytes, paged: bool = False) -> None:
@@ -69,7 +70,7 @@ class Terminal:
         return sys.stdout.isatty() or "GIT_PAGER_IN_USE" in os.environ
 
     def _pager(self) -> str | None:
-        own = self._workspace.config.get("pager.apply-tagged")
+        own = self.workspace.config.get("pager.apply-tagged")
         if "GIT_PAGER_IN_USE" in os.environ or (own is not None and as_boolean(own) is False):
             return None
         pager = os.fsdecode(Git(".").porcelain("var", "GIT_PAGER").stdout).strip()

@@ -14,7 +14,7 @@ def read_event(payload: Payload) -> Event | None:
     moment = payload.get("hook_event_name")
     what: Happening | None = None
     if moment in _TURNS:
-        what = events.Turn()
+        what = events.turn(payload)
     elif moment == "PreToolUse":
         what = _before(payload["tool_name"], payload["tool_input"], payload["session_id"])
     elif moment in ("PostToolUse", "PostToolUseFailure"):
@@ -26,8 +26,8 @@ def read_event(payload: Payload) -> Event | None:
 
 def event_of(payload: Payload, what: Happening) -> Event:
     """Return the event for a payload. A subagent is a conversation of its own."""
-    conversation = f"{payload['session_id']} {payload.get('agent_id') or ''}"
-    return Event(conversation, payload.get("tool_use_id", ""), payload["cwd"], what)
+    session, subagent = payload["session_id"], payload.get("agent_id") or ""
+    return Event(session, subagent, payload.get("tool_use_id", ""), payload["cwd"], what)
 
 
 def answer(payload: Payload, reply: Reply) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _after(tool: str, given: Payload, response: Any, has_failed: bool) -> Happen
         first = max(file.get("startLine", 1) - 1, 0)
         shown = range(first, first + file["numLines"]) if "numLines" in file else None
         return events.Reading(_path(given), shown)
-    return events.OwnTool(events.text_in(response)) if events.is_our_tool(tool) else None
+    return events.own_tool(tool, events.text_in(response))
 
 
 def _path(given: Payload) -> str:

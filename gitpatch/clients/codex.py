@@ -9,7 +9,7 @@ def read_event(payload: Payload) -> Event | None:
     moment = payload.get("hook_event_name")
     what: Happening | None = None
     if moment in ("SessionStart", "Stop"):
-        what = events.Turn()
+        what = events.turn(payload)
     elif moment in ("PreToolUse", "PostToolUse") and not payload.get("tool_target_is_remote"):
         what = _tool_use(payload, is_done=moment == "PostToolUse")
     return None if what is None else event_of(payload, what)
@@ -28,7 +28,7 @@ def _tool_use(payload: Payload, is_done: bool) -> Happening | None:
         return (
             events.Wrote(written_paths(patch)) if is_done else events.Writing(envelope_edits(patch))
         )
-    return events.OwnTool(output) if is_done and events.is_our_tool(tool) else None
+    return events.own_tool(tool, output) if is_done else None
 
 
 CLIENT = Client(read_event, answer)

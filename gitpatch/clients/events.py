@@ -1,19 +1,12 @@
 """Define what the guard learns from a client, and what it answers, in no client's own terms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from gitpatch.clients.edits import Edit
 
 Payload = Mapping[str, Any]
-
-
-class Turn(NamedTuple):
-    """The conversation begins, or passes between the user and the model."""
-
-    is_idle: bool = True
-    """No tool is running, so a call that is still open will never be reported."""
 
 
 class Reading(NamedTuple):
@@ -24,10 +17,26 @@ class Reading(NamedTuple):
     """0-based. None for all of it."""
 
 
-class OwnTool(NamedTuple):
-    """One of our MCP tools has answered."""
+class Turn(NamedTuple):
+    """The conversation begins, or passes between the user and the model."""
+
+    is_idle: bool = True
+    """No tool is running, so a call that is still open will never be reported."""
+    may_begin: bool = False
+    """It is the first event of a conversation, unless there have been others."""
+    is_new: bool = False
+    """The client says that there have been none."""
+    attached: Sequence[Reading] = ()
+    """The files that the client adds to the user's message."""
+
+
+class Showing(NamedTuple):
+    """A tool has printed lines of files, such as those that match a search."""
 
     output: str
+    paths: Sequence[str] = ()
+    """The files or folders that it was given."""
+    is_our_tool: bool = False
 
 
 class Writing(NamedTuple):
@@ -64,13 +73,15 @@ class Finished(NamedTuple):
     """The client's own folder, if its shell stays wherever a command has gone."""
 
 
-Happening = Turn | Reading | OwnTool | Writing | Wrote | Running | Finished
+Happening = Turn | Reading | Showing | Writing | Wrote | Running | Finished
 
 
 class Event(NamedTuple):
     """One call of a hook."""
 
-    conversation: str
+    session: str
+    subagent: str
+    """Empty for the session's own conversation."""
     call: str
     """The same before and after one use of a tool."""
     folder: str
@@ -105,6 +116,12 @@ def text_in(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def is_our_tool(name: str) -> bool:
-    """Whether this is a tool of our MCP server. Each client spells its name in another way."""
-    return "apply_tagged_" in name.replace("-", "_")
+def own_tool(name: str, output: str) -> Showing | None:
+    """Return the event for a tool of our MCP server. Each client spells its name in another way."""
+    return Showing(output, is_our_tool=True) if "apply_tagged_" in name.replace("-", "_") else None
+
+
+def turn(payload: Payload) -> Turn:
+    """Return the event for a payload in the shape that three of the clients share."""
+    is_start = payload.get("hook_event_name") == "SessionStart"
+    return Turn(may_begin=is_start, is_new=payload.get("source") in ("startup", "clear"))

@@ -17,7 +17,7 @@ def read_event(payload: Payload) -> Event | None:
     tool, given = payload.get("tool_name", ""), payload.get("tool_input", {})
     what: Happening | None = None
     if moment in ("SessionStart", "AfterAgent"):
-        what = events.Turn()
+        what = events.turn(payload)
     elif moment == "BeforeTool":
         what = _before(tool, given, payload["cwd"])
     elif moment == "AfterTool":
@@ -26,7 +26,7 @@ def read_event(payload: Payload) -> Event | None:
         return None
     folder = os.path.join(payload["cwd"], given.get("dir_path") or "")
     # A call has no id.
-    return Event(payload["session_id"], json.dumps([tool, given], sort_keys=True), folder, what)
+    return Event(payload["session_id"], "", json.dumps([tool, given], sort_keys=True), folder, what)
 
 
 def answer(payload: Payload, reply: Reply) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _after(tool: str, given: Payload, folder: str, response: Payload) -> Happeni
         part = re.match(_PART_SHOWN, output.lstrip())
         shown = range(int(part[1]) - 1, int(part[2])) if part else None
         return events.Reading(given["file_path"], shown)
-    return events.OwnTool(output) if events.is_our_tool(tool) else None
+    return events.own_tool(tool, output)
 
 
 def _path(given: Payload, folder: str) -> str:

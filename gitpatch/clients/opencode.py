@@ -15,7 +15,7 @@ def read_event(payload: Payload) -> Event | None:
     what: Happening | None = None
     if moment == "turn":
         # A message may come while a tool runs.
-        what = events.Turn(is_idle=False)
+        what = events.Turn(is_idle=False, may_begin=True)
     elif moment == "before":
         what = _before(tool, given, payload["callID"])
     elif moment == "after":
@@ -23,7 +23,7 @@ def read_event(payload: Payload) -> Event | None:
     if what is None:
         return None
     folder = os.path.join(payload["cwd"], given.get("workdir") or "")
-    return Event(payload["sessionID"], payload.get("callID", ""), folder, what)
+    return Event(payload["sessionID"], "", payload.get("callID", ""), folder, what)
 
 
 def answer(payload: Payload, reply: Reply) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def _after(tool: str, given: Payload, result: Payload) -> Happening | None:
         part = result.get("metadata", {}).get("display", {})
         shown = range(part["lineStart"] - 1, part["lineEnd"]) if "lineStart" in part else None
         return events.Reading(given["filePath"], shown)
-    return events.OwnTool(events.text_in(result)) if events.is_our_tool(tool) else None
+    return events.own_tool(tool, events.text_in(result))
 
 
 CLIENT = Client(read_event, answer)

@@ -70,6 +70,16 @@ def _kept_runs(blocks: list[Block]) -> list[tuple[int, int, int]]:
     return [(at, new, end - at) for (at, new), end in zip(starts, ends, strict=True) if end > at]
 
 
+def kept_lines(blocks: list[Block], length: int) -> dict[int, int]:
+    """Map each unchanged line's old index to its new one."""
+    kept: dict[int, int] = {}
+    old = new = 0
+    for block in [*blocks, Block(length, length, 0, 0)]:
+        kept.update(zip(range(old, block.old_start), range(new, new + length), strict=False))
+        old, new = block.old_end, block.new_end
+    return kept
+
+
 def line_by_line(blocks: list[Block]) -> Iterator[Block]:
     """Split each block that replaces lines one for one, since each can be kept or lost alone."""
     for block in blocks:

@@ -9,9 +9,10 @@ from collections import Counter
 
 from gitpatch.anchors import split_lines
 from gitpatch.engine.files import File, blob_id
-from gitpatch.engine.linemap import Block
+from gitpatch.engine.linemap import Block, diff_blocks
+from gitpatch.lines.layout import is_layout, same_but_for_layout
 from gitpatch.lines.overwrite import Overwrite, find_overwrites
-from gitpatch.lines.words import has_conflict, is_rewording, letters_and_digits, words
+from gitpatch.lines.words import has_conflict, is_rewording, words
 from gitpatch.patch.model import REGULAR
 
 _Version = bytes | None
@@ -26,12 +27,13 @@ def overwritten_blocks(
 
 
 def lost_to_command(
-    seen: _Version, current: _Version, result: _Version, is_named: bool
+    seen: _Version, current: _Version, result: _Version, is_certain: bool
 ) -> list[Block]:
     """Return the arrived changes that a program has overwritten.
 
     Unlike a whole-file write, a program may have read the live file and only reworked it. So it
-    must have put the old text back, or dropped the arrived words.
+    must have put the old text back, or dropped the arrived words. Unless it `is_certain` that the
+    program made the change, new text may be anyone's rewrite of their own line, and loses nothing.
     """
     old, live, new = (split_lines(data or b"") for data in (seen, current, result))
     # A line that is there as often as before was only moved, as by an import sorter.
@@ -40,16 +42,21 @@ def lost_to_command(
     for block in overwritten_blocks(seen, seen, current, result):
         was, became = b"".join(old[slice(*block[:2])]), b"".join(live[slice(*block[2:])])
         # A formatter may take back someone's spacing.
-        if is_named or was == became or was.split() != became.split():
+        if is_certain or was == became or not is_layout(was, became):
             lost.add(block)
+    if not is_certain and result is not None:
+        return sorted(lost)
+    blocks = diff_blocks(current or b"", result or b"")
+    sides = (
+        {at: live[at] for b in blocks for at in b.old},
+        {at: new[at] for b in blocks for at in b.new},
+    )
+    relaid = {at for pair in same_but_for_layout(*sides) for at in pair.old}
     for overwrite in _overwrites(seen, result, current, result):
         arrived = [live[at] for at in overwrite.lost]
         introduced = words(arrived) - words(old[at] for at in overwrite.replaced)
         instead = [new[at] for at in overwrite.restored]
-        letters = letters_and_digits(b"".join(instead))
-        is_reformatted = all(
-            letters_and_digits(line) in letters or line not in dropped for line in arrived
-        )
+        is_reformatted = all(at in relaid or live[at] not in dropped for at in overwrite.lost)
         # In a file that was never seen, an emptied `KEY=` keeps half of the words.
         is_emptied = seen is None and words(instead) < introduced
         is_reworded = is_rewording(introduced, words(instead)) and not is_emptied

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from gitpatch.anchors import split_lines, to_text
 from gitpatch.engine.files import File, is_binary
-from gitpatch.engine.linemap import Block, diff_blocks, diff_sequences, line_by_line
+from gitpatch.engine.linemap import Block, diff_blocks, diff_sequences, kept_lines, line_by_line
 from gitpatch.lines.words import is_rewording, letters_and_digits, without_whitespace, words
 
 _Key = Callable[[bytes], str]
@@ -274,9 +274,12 @@ class _Versions:
         own_keys, current_keys, result_keys = (
             list(map(letters_and_digits, lines)) for lines in self._versions[1:]
         )
-        in_own, in_current = (_kept(b, len(self.base)) for b in (self._authored, self._arrived))
+        in_own, in_current = (
+            kept_lines(b, len(self.base)) for b in (self._authored, self._arrived)
+        )
         from_own, from_current = (
-            _kept(diff_sequences(keys, result_keys), len(keys)) for keys in (own_keys, current_keys)
+            kept_lines(diff_sequences(keys, result_keys), len(keys))
+            for keys in (own_keys, current_keys)
         )
         shared = [
             (at, own, current, from_own[own])
@@ -292,13 +295,3 @@ class _Versions:
             versions = zip((self.own, self.current, self.result), piece, strict=True)
             self._passages[piece, key] = [_Passage(lines, span, key) for lines, span in versions]
         return self._passages[piece, key]
-
-
-def _kept(blocks: list[Block], length: int) -> dict[int, int]:
-    """Map each unchanged line's old index to its new one."""
-    kept: dict[int, int] = {}
-    old = new = 0
-    for block in [*blocks, Block(length, length, 0, 0)]:
-        kept.update(zip(range(old, block.old_start), range(new, new + length), strict=False))
-        old, new = block.old_end, block.new_end
-    return kept

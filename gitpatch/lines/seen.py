@@ -4,43 +4,59 @@ Invariant: the diff from that version to the live file is what has arrived unsee
 own changes, and the lines that it is shown, are taken into its version, and nothing else is.
 """
 
-import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
-from gitpatch.anchors import has_letter_or_digit, split_lines, to_text
+from gitpatch.anchors import has_letter_or_digit, split_lines
 from gitpatch.engine.linemap import Block, diff_blocks, line_by_line, overlap
+from gitpatch.lines.layout import is_layout, same_but_for_layout
 from gitpatch.lines.words import is_rewording, words
 
-_LAYOUT = re.compile(r"[^\w<>=!&|+*/%-]+|_")
 _Change = tuple[range, list[bytes]]
 """Some lines of a base, and what replaces them."""
 
 
 def with_own_change(
-    seen: bytes, before: bytes, after: bytes, only_formatting: bool, is_blind: bool = False
+    seen: bytes, before: bytes, after: bytes, only_layout: bool, is_blind: bool = False
 ) -> bytes:
     """Return `seen` with the change from `before` to `after`.
 
-    With `only_formatting`, the rest of that change may be someone else's, and stays unseen. One
+    With `only_layout`, the rest of that change may be someone else's, and stays unseen. One
     that `is_blind`, such as a rename, quoted no lines, and so has read none.
     """
-    if seen == before and not only_formatting:
+    if seen == before and not only_layout:
         return after
     lines, new_lines = split_lines(before), split_lines(after)
     unseen = _changes(before, seen)
-    only_formatting = only_formatting and not _is_reordering(before, after)
     blocks = diff_blocks(before, after)
+    if only_layout:
+        blocks = [piece for block in blocks for piece in _relaid(block, lines, new_lines)]
     pieces = _apart_from_arrivals(blocks, unseen, lines, new_lines) if is_blind else blocks
     own = []
-    for block in line_by_line(list(pieces)):
-        new = new_lines[block.new_start : block.new_end]
-        is_formatting = _substance(lines[block.old_start : block.old_end]) == _substance(new)
+    for block in pieces if only_layout else line_by_line(list(pieces)):
+        old, new = (
+            lines[block.old_start : block.old_end],
+            new_lines[block.new_start : block.new_end],
+        )
         # To reformat a line is not to read it.
-        if not (_touches(unseen, block.old) if is_formatting else only_formatting):
+        if not (_touches(unseen, block.old) and is_layout(b"".join(old), b"".join(new))):
             own.append((block.old, new))
     return _combined(lines, own, unseen)
+
+
+def _relaid(block: Block, old: list[bytes], new: list[bytes]) -> Iterator[Block]:
+    """Yield the parts of a block that changed only in layout, and stayed in their order."""
+    sides = {at: old[at] for at in block.old}, {at: new[at] for at in block.new}
+    last = Block(0, block.old_start, 0, block.new_start)
+    end = Block(block.old_end, block.old_end, block.new_end, block.new_end)
+    for pair in (*sorted(same_but_for_layout(*sides)), end):
+        if pair.new_start >= last.new_end:
+            between = Block(last.old_end, pair.old_start, last.new_end, pair.new_start)
+            texts = [*old[slice(*between[:2])], *new[slice(*between[2:])]]
+            if texts and not b"".join(texts).strip():
+                yield between
+            yield from [pair] if pair.old else []
+            last = pair
 
 
 def _apart_from_arrivals(
@@ -121,13 +137,3 @@ def _combined(base: list[bytes], ours: list[_Change], theirs: list[_Change]) -> 
         lines += added.get((at, False), []) + added.get((at, True), [])
         lines += [line] if line and at not in removed else []
     return b"".join([*(line.removesuffix(b"\n") + b"\n" for line in lines[:-1]), *lines[-1:]])
-
-
-def _substance(lines: Iterable[bytes]) -> str:
-    """Return what no formatter changes: the letters, digits and operators."""
-    return _LAYOUT.sub("", to_text(b"".join(lines)))
-
-
-def _is_reordering(before: bytes, after: bytes) -> bool:
-    """Whether the two hold the same substance in any order, as when imports are sorted."""
-    return Counter(_substance([before])) == Counter(_substance([after]))

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from gitpatch.errors import failure
-from gitpatch.journal.accepted import read_accepted, write_accepted
-from gitpatch.journal.losses import read_losses
-from gitpatch.journal.store import Journal
+from gitpatch.log.catch_up import catch_up
+from gitpatch.log.losses import read_losses
+from gitpatch.log.store import Log
 from gitpatch.notes import store
 from gitpatch.ops.hooks.pre_commit import staged_change
+from gitpatch.records.accepted import read_accepted, write_accepted
 from gitpatch.records.commits import CommitChecker
 from gitpatch.records.gate import find_overwritten
 from gitpatch.records.new_note import NewNote
 from gitpatch.records.worktree_change import worktree_change
 from gitpatch.repo import history
-from gitpatch.repo.exclusive import exclusive
 from gitpatch.repo.index import conflicted_paths
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
@@ -23,8 +23,10 @@ def accept_next(workspace: Workspace, names: Sequence[str]) -> list[str]:
     """Let the next commit overwrite HEAD's version of these paths. Return those that it would."""
     repository = workspace.require_repository()
     is_named = workspace.location.matcher(names)
-    with exclusive(workspace):
-        changes = (staged_change(workspace), worktree_change(Journal(workspace)))
+    log = Log(workspace)
+    catch_up(log, is_whole=True)
+    with log.locked():
+        changes = (staged_change(log, repository), worktree_change(log))
         blobs = {f.diff.path: f.diff.ids[0] for change in changes for f in find_overwritten(change)}
         if repository.is_rebasing() or repository.is_in_progress("MERGE_HEAD", "CHERRY_PICK_HEAD"):
             # What a conflict's resolution overwrites shows only once it is committed.
@@ -32,14 +34,14 @@ def accept_next(workspace: Workspace, names: Sequence[str]) -> list[str]:
             entries = {path: head.entry(path) for path in conflicted_paths(repository)}
             blobs |= {path: entry and entry.id for path, entry in entries.items()}
         blobs = {path: blob for path, blob in blobs.items() if is_named(path)}
-        losses = [loss for loss in read_losses(workspace) if is_named(loss.path)]
+        losses = [loss for loss in read_losses(log) if is_named(loss.path)]
         if not blobs and not losses:
             hint = "for a commit that is made already, pass --commit REV"
             raise failure("no-change", "the next commit would overwrite nothing there", hint)
         write_accepted(workspace, read_accepted(workspace) | blobs)
         for loss in losses:
             loss.is_accepted = True
-            loss.save(workspace)
+            loss.save(log)
     return sorted({*blobs, *(loss.path for loss in losses)})
 
 

@@ -9,14 +9,18 @@ from typing import NamedTuple
 from gitpatch.anchors import split_lines, without_ending
 from gitpatch.engine.files import File, is_binary
 from gitpatch.errors import Notice, failure
-from gitpatch.journal.store import Journal
+from gitpatch.lines.uncommitted import UNKNOWN, text_of
+from gitpatch.log.catch_up import catch_up_to_read
+from gitpatch.log.model import OUTSIDE
+from gitpatch.log.store import Log
+from gitpatch.log.writers import Writers
 from gitpatch.notes.format import parse_lines, read_note
 from gitpatch.notes.record import OTHER
 from gitpatch.ops.verify.policy import FETCH_NOTES
 from gitpatch.records.account import FileAccount, FileDiff, Origin
 from gitpatch.records.check import origin_of
 from gitpatch.records.commits import CommitChecker
-from gitpatch.records.pending import follow_edits, pending_edits
+from gitpatch.records.pending import follow_edits
 from gitpatch.records.renames import Histories
 from gitpatch.repo import history
 from gitpatch.repo.blame import GitBlame, LastChange, git_blame
@@ -32,6 +36,8 @@ class BlamedLine(NamedTuple):
     blame: GitBlame
     origin: Origin | None
     """The edit that wrote it. None if nothing recorded one."""
+    writer: str | None = None
+    """Of a line that is not committed."""
 
 
 def blame(
@@ -47,12 +53,16 @@ def blame(
     texts = split_lines(file.data)
     numbers = _selected(path, len(texts), ranges)
     pending = None
+    log = Log(workspace)
+    writers: list[str] = []
     options = [f"-L{first},{min(last or len(texts), len(texts))}" for first, last in ranges]
     old_path = path
     if is_stored:
         options.append(str(commit))
     else:
-        pending = _pending_account(workspace, tree, path, file)
+        catch_up_to_read(log, [path])
+        pending = _pending_account(log, tree, path, file)
+        writers = _writers(log, path, file)
         old_path = pending.diff.old_path
         options += ["--contents", os.path.join(workspace.location.top, path)] * (old_path != path)
     if tree.entry(old_path) and texts:
@@ -63,11 +73,13 @@ def blame(
     checker = CommitChecker(repository)
     origins = _committed_origins(repository, checker, lines) if checker.notes.tip else {}
     blamed = [
-        BlamedLine(line, origins.get(line.line) if line.change.commit else _origin(pending, line))
+        BlamedLine(line, origins.get(line.line))
+        if line.change.commit
+        else BlamedLine(line, _origin(pending, line), writers[line.line - 1] if writers else None)
         for line in lines
     ]
     hint = f"this clone has no notes; to fetch them, run `{FETCH_NOTES}`"
-    return blamed, [] if checker.notes.tip else [Notice("no-notes", hint)]
+    return blamed, log.notices + ([] if checker.notes.tip else [Notice("no-notes", hint)])
 
 
 def _readable(path: str, file: File | None) -> File:
@@ -86,11 +98,28 @@ def _selected(path: str, total: int, ranges: Sequence[tuple[int, int | None]]) -
     return sorted({number for span in spans for number in span})
 
 
-def _pending_account(workspace: Workspace, head: TreeSource, path: str, file: File) -> FileAccount:
-    journal = Journal(workspace)
-    old_path, edits = Histories(pending_edits(journal)).leading_to(path)
+def _pending_account(log: Log, head: TreeSource, path: str, file: File) -> FileAccount:
+    old_path, edits = Histories(log.pending()).leading_to(path)
     old_path = old_path if head.entry(old_path) else path
-    return follow_edits(journal, FileDiff(old_path, path, head.read(old_path), file), edits).account
+    return follow_edits(log, FileDiff(old_path, path, head.read(old_path), file), edits).account
+
+
+def _writers(log: Log, path: str, file: File) -> list[str]:
+    """Return the writer of each line, for the case that git calls it uncommitted."""
+    writers = Writers(log)
+    known = writers.of(path, log.head)
+    lines = [line for line in known.lines if line.text]
+    names = [writers.change(line.change or UNKNOWN).writer for line in lines]
+    twins = {line.text: name for line, name in zip(lines, names, strict=True) if line.change}
+    whole = next((writers.change(number).writer for number in known.counts()), OUTSIDE)
+    writers.save()
+    if text_of(lines) != file.data:
+        return [whole if known.has_blob else OUTSIDE] * len(split_lines(file.data))
+    # Among twins, git's blame may call another line the new one.
+    return [
+        name if line.change is not None else twins.get(line.text, whole)
+        for line, name in zip(lines, names, strict=True)
+    ]
 
 
 def _committed_origins(

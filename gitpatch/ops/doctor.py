@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gitpatch.log.database import DAMAGED
+from gitpatch.log.store import Log
 from gitpatch.notes.store import REF
 from gitpatch.ops.client_doctor import skipped_hooks
 from gitpatch.ops.hooks import inspection
@@ -40,7 +42,21 @@ def diagnose(workspace: Workspace) -> list[Fault]:
     program = installed_program(workspace)
     if program and not os.access(program, os.X_OK) and not shutil.which("git-apply-tagged"):
         faults.append(Fault("program", f"the hooks call {program}, which is gone", _INSTALL))
-    return list(dict.fromkeys(faults))
+    return list(dict.fromkeys([*faults, *_log_faults(workspace)]))
+
+
+def _log_faults(workspace: Workspace) -> Iterator[Fault]:
+    """Read the whole log, and name what is damaged."""
+    log = Log(workspace)
+    log.database.check()
+    if damaged := set(log.contents.damaged()):
+        paths = sorted({c.path for c in log.changes("1") if c.content_ids & damaged})
+        message = f"the log has damaged versions, which cannot be restored: {', '.join(paths)}"
+        yield Fault("log", message.removesuffix(": "), "git apply-tagged log --expire=all")
+    for name in sorted(os.listdir(workspace.state)) if os.path.isdir(workspace.state) else ():
+        if name.startswith(DAMAGED):
+            path = shlex.quote(os.path.join(workspace.state, name))
+            yield Fault("log", "a damaged log was set aside, and a new one begun", f"rm {path}")
 
 
 def _calls_directly(workspace: Workspace) -> bool:

@@ -1,28 +1,28 @@
-"""`forget`: drop pending edits from the journal."""
+"""`forget`: give up the writers' claims on their uncommitted lines."""
 
 from collections.abc import Sequence
 
-from gitpatch.journal.losses import read_losses
-from gitpatch.journal.store import Journal
-from gitpatch.ops.status import PendingList, PendingStatus
-from gitpatch.records.pending import drop_edits, pending_edits
-from gitpatch.repo.exclusive import exclusive
-from gitpatch.repo.workspace import Workspace
+from gitpatch.log.catch_up import catch_up
+from gitpatch.log.losses import read_losses
+from gitpatch.log.model import Change
+from gitpatch.log.readings import forget_readings
+from gitpatch.log.store import Log
 
 
-def forget(workspace: Workspace, names: Sequence[str]) -> PendingList:
-    """Drop the edits of these files or folders, or all. No file changes."""
-    workspace.require_repository()
-    is_named = workspace.location.matcher(names)
-    with exclusive(workspace) as held:
-        journal = Journal(workspace)
-        dropped = [
-            p for p in pending_edits(journal) if is_named(p.path) or is_named(p.old_path or p.path)
-        ]
-        drop_edits(journal, dropped)
-        for loss in read_losses(workspace):
+def forget(log: Log, names: Sequence[str]) -> list[Change]:
+    """Let the changes of these files or folders, or all, count as made by hand. No file changes.
+
+    Return those that were pending. Their versions stay in the log.
+    """
+    is_named = log.workspace.location.matcher(names)
+    catch_up(log, is_whole=True)
+    with log.locked(), log.database.transaction():
+        agents = "SELECT number FROM steps WHERE is_claimed OR writer NOT IN ('outside', 'git')"
+        changes = log.changes(f"state IN ('', 'claimed', 'pending') AND step IN ({agents})")
+        named = [c for c in changes if is_named(c.path) or is_named(c.old_path or c.path)]
+        log.update(change._replace(state="forgotten") for change in named)
+        forget_readings(log.database)
+        for loss in read_losses(log):
             if is_named(loss.path):
-                loss.forget(workspace)
-        return PendingList(
-            [PendingStatus(pending, []) for pending in dropped], [*held.notices, *journal.notices]
-        )
+                loss.forget(log)
+    return [change for change in named if change.state == "pending" and not change.undone_by]

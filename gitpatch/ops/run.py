@@ -1,16 +1,21 @@
-"""`run`: run a program, and journal what it changes."""
+"""`run`: run a program, and log what it changes."""
 
+import os
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitpatch.errors import GitPatchError, Notice
-from gitpatch.ops.apply.options import agent_of
+from gitpatch.guard.commands import begin_command
+from gitpatch.guard.shell.effects import effects_of
+from gitpatch.log.calls import Call
+from gitpatch.log.catch_up import end_call
+from gitpatch.log.model import UNNAMED
+from gitpatch.log.store import Log
 from gitpatch.ops.hooks.inspection import displaced_hooks
-from gitpatch.repo.exclusive import exclusive
+from gitpatch.ops.who import caller_of
 from gitpatch.repo.processes import run_in_foreground
 from gitpatch.repo.workspace import Workspace, new_id
-from gitpatch.watch.commands import begin_command, end_command, git_words
-from gitpatch.watch.running import RunningCommand
 
 # As in a shell.
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126
@@ -23,25 +28,22 @@ class Ran(NamedTuple):
 
 def run(workspace: Workspace, arguments: Sequence[str], agent: str | None) -> Ran:
     """Run the program. Once it has started, no failure of ours changes its status."""
-    workspace.require_repository()
+    log = Log(workspace)
     workspace.require_worktree()
-    name = new_id()
-    marker = {f"GIT_APPLY_TAGGED_RUN_{name}": "1"}
-    words = git_words(" ".join(arguments))
-    with exclusive(workspace) as held:
-        begin_command(workspace, RunningCommand(name, agent_of(agent, workspace), marker, words))
-    warnings = held.notices
+    name, caller = new_id(), caller_of(log, agent)
+    call = Call(name, caller.writer or UNNAMED, caller.agent, caller.conversation, writes_all=True)
+    call.marker = {f"GIT_APPLY_TAGGED_RUN_{name}": "1"}
+    begin_command(log, call, effects_of(shlex.join(arguments), os.getcwd()))
+    warnings = log.notices
     try:
-        status = run_in_foreground(arguments, marker)
+        status = run_in_foreground(arguments, call.marker)
     except OSError as error:
         status = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
         hint = "for a pipe or a redirection, run `sh -c '...'`"
         warnings.append(Notice("usage", f"cannot run {arguments[0]}: {error.strerror}; {hint}"))
     try:
-        with exclusive(workspace):
-            observed = end_command(workspace, name)
+        end_call(log, call)
+        has_changed = next(log.steps("call = ? AND source = 'command'", call.id), None)
+        return Ran(status, warnings + (displaced_hooks(log) if has_changed else []))
     except (GitPatchError, OSError) as error:
         return Ran(status, [*warnings, Notice("unrecorded", f"nothing was recorded: {error}")])
-    for path in observed.unknown:
-        warnings.append(Notice("unrecorded", f"{path} is too large to record, or unreadable"))
-    return Ran(status, warnings + (displaced_hooks(workspace) if observed.changes else []))

@@ -1,70 +1,133 @@
-"""`status`: list the edits that wait for a commit."""
+"""`status`: say whose the uncommitted lines are, and what would reject a commit."""
 
-from dataclasses import replace
+from collections import Counter
 from typing import NamedTuple
 
-from gitpatch.errors import Notice
-from gitpatch.journal.losses import read_losses
-from gitpatch.journal.store import Journal
+from gitpatch.engine.linemap import quick_blocks
+from gitpatch.errors import Notice, Problem
+from gitpatch.log.catch_up import catch_up_to_read
+from gitpatch.log.expiry import expire_when_due
+from gitpatch.log.losses import read_losses
+from gitpatch.log.model import Change
+from gitpatch.log.store import Log
+from gitpatch.log.writers import Writers
+from gitpatch.ops.hooks.pre_commit import loss_problem
+from gitpatch.ops.own_lines import changed_files
+from gitpatch.ops.who import caller_of
 from gitpatch.records.arrivals import Finding
 from gitpatch.records.gate import changed_citations, find_overwritten
-from gitpatch.records.pending import PendingEdit, committed_edits, pending_edits
+from gitpatch.records.pending import committed_edits, versions_of
 from gitpatch.records.worktree_change import worktree_change
+from gitpatch.repo import history
 from gitpatch.repo.exclusive import recover
-from gitpatch.repo.workspace import Workspace, state_in
+from gitpatch.repo.workspace import Workspace
 
 
 class PendingStatus(NamedTuple):
     """A pending edit, and what committing it would overwrite."""
 
-    pending: PendingEdit
+    pending: Change
     findings: list[Finding]
     """If there are any, the edit is stale."""
 
 
-class PendingList(NamedTuple):
+class FileStatus(NamedTuple):
+    """A changed file, and how many of its lines each writer has."""
+
+    path: str
+    action: str
+    writers: Counter[str]
+    presumed: list[str]
+    """The writers of whose lines some are only presumed to be theirs."""
+
+
+class Status(NamedTuple):
     edits: list[PendingStatus]
     warnings: list[Notice]
+    files: list[FileStatus]
+    losses: list[Problem]
+    me: str | None = None
 
 
-def status(workspace: Workspace) -> PendingList:
-    """List the pending edits, with what committing each would overwrite."""
+def status(workspace: Workspace) -> Status:
+    """Log what has changed, and report on it."""
     notices = recover(workspace)
-    if workspace.repository is None:
-        return PendingList(
-            [], [*notices, Notice("no-repository", "only a repository has a journal")]
+    if workspace.repository is None or not workspace.has_worktree:
+        return Status(
+            [],
+            [*notices, Notice("no-repository", "only a worktree of a repository has a log")],
+            [],
+            [],
         )
-    for loss in read_losses(workspace):
-        if not loss.is_accepted and loss.missing_from_worktree(workspace):
-            message = f"{loss.path}: an agent overwrote a change that it had not seen"
-            notices.append(Notice("stale-anchor", message))
-    # Where git's folder is read-only, some edits wait there and some in the spool.
-    states = dict.fromkeys((state_in(workspace.repository), workspace.state))
-    found = [_pending(replace(workspace, state=state)) for state in states]
-    edits = [edit for each in found for edit in each.edits]
-    return PendingList(edits, notices + [notice for each in found for notice in each.warnings])
+    log = Log(workspace)
+    catch_up_to_read(log)
+    files = _files(log)
+    edits = _pending(log)
+    losses = [
+        loss_problem(log, loss, blocks)
+        for loss in read_losses(log)
+        if not loss.is_accepted and (blocks := loss.missing_from_worktree(log))
+    ]
+    expire_when_due(log)
+    return Status(edits, notices + log.notices, files, losses, caller_of(log).writer)
 
 
-def _pending(workspace: Workspace) -> PendingList:
-    journal = Journal(workspace)
-    if not (edits := pending_edits(journal)):
-        return PendingList([], journal.notices)
-    change = worktree_change(journal)
-    committed = {pending.key for pending in committed_edits(journal, change.head)}
-    held = {pending.key for pending in change.held}
+def _files(log: Log) -> list[FileStatus]:
+    writers = Writers(log)
+    files = {}
+    for file in changed_files(writers, lambda path: True):
+        if counts := file.counts():
+            old_path, old = file.base or (file.path, None)
+            action = "delete" if not file.version else "create" if not old else "modify"
+            changes = map(writers.change, counts)
+            presumed = sorted({c.writer for c in changes if c.is_guess})
+            files[file.path] = FileStatus(
+                file.path,
+                action if old_path == file.path else "rename",
+                writers.by_writer(counts),
+                presumed,
+            )
+    writers.save()
+    only_staged = [c for c in log.pending() if not c.in_worktree and c.path not in files]
+    staged = (
+        history.changed_paths(history.staged_deltas(log.repository, log.head))
+        if only_staged
+        else ()
+    )
+    for change in (change for change in only_staged if change.path in staged):
+        versions = versions_of(log, change)
+        blocks = quick_blocks(*versions.texts) if versions else []
+        row = files.setdefault(change.path, FileStatus(change.path, change.action, Counter(), []))
+        row.writers[change.writer] += sum(max(len(b.old), len(b.new)) for b in blocks) or 1
+    return [files[path] for path in sorted(files)]
+
+
+def _pending(log: Log) -> list[PendingStatus]:
+    edits = log.pending()
+    if not edits or _cannot_be_stale(log, edits):
+        return [PendingStatus(edit, []) for edit in edits]
+    change = worktree_change(log)
+    committed = {edit.id for edit in committed_edits(log, change.head)}
+    held = {edit.id for edit in change.held}
     findings: dict[str, list[Finding]] = {}
     for finding in find_overwritten(change):
         findings.setdefault(finding.diff.path, []).append(finding)
     waiting = []
-    for pending in edits:
-        if pending.key in held and pending.key not in committed:
-            waiting.append(PendingStatus(pending, findings.get(pending.path, [])))
-        elif pending.key not in committed and not pending.edit.partly_committed:
-            waiting.append(
-                PendingStatus(pending, changed_citations(change, pending, removed_too=True))
-            )
-    notices = []
+    for edit in (edit for edit in edits if edit.id not in committed):
+        if edit.id in held:
+            waiting.append(PendingStatus(edit, findings.get(edit.path, [])))
+        elif not edit.partly_committed:
+            waiting.append(PendingStatus(edit, changed_citations(change, edit, removed_too=True)))
     for path in findings.keys() - {each.pending.path for each in waiting}:
         message = f"{path}: committing the worktree would overwrite a change that HEAD has"
-        notices.append(Notice("stale-anchor", message))
-    return PendingList(waiting, [*notices, *journal.notices])
+        log.notices.append(
+            Notice("stale-anchor", f"{message}; bring it in, or run `git apply-tagged accept`")
+        )
+    return waiting
+
+
+def _cannot_be_stale(log: Log, edits: list[Change]) -> bool:
+    """Whether every edit made a new file on top of HEAD, and no other file has changed."""
+    created = {e.path for e in edits if e.creates and e.head == log.head and not e.partly_committed}
+    changed = {path for path, last in log.last_versions().items() if not last.is_ignored}
+    return len(created) == len(edits) and not any(map(log.tree(log.head).entry, changed))

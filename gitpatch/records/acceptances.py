@@ -1,6 +1,6 @@
 """Carry what `accept` allowed into the accounts of a commit."""
 
-from gitpatch.journal.accepted import is_accepted, read_accepted, write_accepted
+from gitpatch.records.accepted import is_accepted, read_accepted, write_accepted
 from gitpatch.records.account import FileAccount
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace

@@ -11,9 +11,10 @@ from functools import cached_property
 from gitpatch.engine.files import File
 from gitpatch.engine.linemap import LineMap
 from gitpatch.lines.overwrite import Overwrite
+from gitpatch.log.model import Change
 from gitpatch.records.account import FileDiff
 from gitpatch.records.arrivals import Arrivals, Finding
-from gitpatch.records.pending import EditedFile, PendingChange, PendingEdit, versions_of
+from gitpatch.records.pending import EditedFile, PendingChange, versions_of
 from gitpatch.records.resets import Resets
 from gitpatch.repo import history
 from gitpatch.repo.history import Delta
@@ -30,9 +31,7 @@ def find_overwritten(change: PendingChange) -> list[Finding]:
     return _Gate(change).findings() if change.present and change.head else []
 
 
-def changed_citations(
-    change: PendingChange, pending: PendingEdit, removed_too: bool
-) -> list[Finding]:
+def changed_citations(change: PendingChange, pending: Change, removed_too: bool) -> list[Finding]:
     """Return the lines that a patch relied on, and that have changed in HEAD since."""
     return list(_Gate(change).changed_citations(pending, removed_too))
 
@@ -42,7 +41,7 @@ class _Gate:
         self._change = change
         self._repository = change.repository
         self._arrivals: dict[str | None, Arrivals] = {}
-        self._resets = Resets(self._repository, change.head)
+        self._resets = Resets(change.log, change.head)
         self._head_tree = TreeSource.of_commit(self._repository, change.head)
 
     def findings(self) -> list[Finding]:
@@ -70,7 +69,7 @@ class _Gate:
 
     def _in_edited_file(self, delta: Delta, file: EditedFile) -> Iterator[Finding]:
         diff = file.account.diff
-        copy: tuple[Arrivals, PendingEdit] | None = None
+        copy: tuple[Arrivals, Change] | None = None
         found = []
         for run in _unbroken_runs(file.present):
             arrivals = self._origin_of(delta, diff, run[0], copy)
@@ -92,12 +91,12 @@ class _Gate:
         self,
         delta: Delta,
         diff: FileDiff,
-        first: PendingEdit,
-        previous: tuple[Arrivals, PendingEdit] | None,
+        first: Change,
+        previous: tuple[Arrivals, Change] | None,
     ) -> Arrivals:
         """Return what has arrived since the copy on which a run of edits began."""
         start = self._start(first)
-        before = first.edit.before
+        before = first.start
         if (before and before.id) == (delta.old and delta.old.id):
             return self._since(self._change.head)
         candidates = (
@@ -117,7 +116,7 @@ class _Gate:
         return self._since(start)
 
     def _lacks(
-        self, pending: PendingEdit, diff: FileDiff, arrivals: Arrivals, own: File | None
+        self, pending: Change, diff: FileDiff, arrivals: Arrivals, own: File | None
     ) -> list[Overwrite]:
         """Return the arrived changes that the version which an edit started from did not have."""
         started = FileDiff(diff.old_path, diff.old_path, diff.old, self._versions(pending).old)
@@ -140,18 +139,18 @@ class _Gate:
                     return True
         return False
 
-    def changed_citations(self, pending: PendingEdit, removed_too: bool) -> Iterator[Finding]:
+    def changed_citations(self, pending: Change, removed_too: bool) -> Iterator[Finding]:
         start = self._start(pending)
-        if start == self._change.head or not (pending.edit.cited or removed_too):
+        if start == self._change.head or not (pending.cited or removed_too):
             return
-        versions = versions_of(self._change.journal, pending)
+        versions = versions_of(self._change.log, pending)
         base = versions and self._since(start).base_version(versions.old_path)
         current = versions and self._head_tree.read(versions.old_path)
         if not versions or not base or not current:
             return
         removed = [at for block in versions.blocks for at in block.old] if removed_too else []
         in_base, since = LineMap(versions.texts[0], base.data), LineMap(base.data, current.data)
-        cited = (in_base.line(at) for at in (*pending.edit.cited, *removed))
+        cited = (in_base.line(at) for at in (*pending.cited, *removed))
         blocks = {
             since.block_before(at) for at in cited if at is not None and since.line(at) is None
         }
@@ -159,14 +158,14 @@ class _Gate:
         for block in sorted(filter(None, blocks)):
             yield Finding(diff, base, Overwrite(block.old, block.new), is_citation=True)
 
-    def _versions(self, pending: PendingEdit) -> FileDiff:
-        versions = versions_of(self._change.journal, pending)
+    def _versions(self, pending: Change) -> FileDiff:
+        versions = versions_of(self._change.log, pending)
         assert versions, "an edit that is present has both of its versions"
         return versions
 
-    def _start(self, pending: PendingEdit) -> str | None:
+    def _start(self, pending: Change) -> str | None:
         """Return HEAD as it was at the edit, or the nearest ancestor that `git gc` has left."""
-        commits = [pending.edit.head, *pending.entry.ancestors]
+        commits = [pending.head, *pending.step.ancestors]
         return next((c for c in commits if c is None or self._repository.read(c)), None)
 
     def _since(self, start: str | None) -> Arrivals:
@@ -199,11 +198,11 @@ class _Gate:
         return conflicted_paths(self._repository)
 
 
-def _unbroken_runs(edits: list[PendingEdit]) -> list[list[PendingEdit]]:
+def _unbroken_runs(edits: list[Change]) -> list[list[Change]]:
     """Group the edits of which each started from the result of the one before."""
-    runs: list[list[PendingEdit]] = []
+    runs: list[list[Change]] = []
     for pending in edits:
-        last, before = runs[-1][-1].edit.after if runs else None, pending.edit.before
+        last, before = runs[-1][-1].after if runs else None, pending.start
         if not runs or (last and last.id) != (before and before.id):
             runs.append([])
         runs[-1].append(pending)

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gitpatch.engine.linemap import Block
-from gitpatch.journal.losses import Loss, read_losses
+from gitpatch.log.losses import Loss, read_losses
+from gitpatch.log.store import Log
 from gitpatch.repo.sources import StoredSource, TreeSource
-from gitpatch.repo.workspace import Workspace
 from gitpatch.repo.worktree import Worktree
 
 
@@ -16,18 +16,18 @@ class OpenLoss(NamedTuple):
 
 
 def losses_of_commit(
-    workspace: Workspace, old: TreeSource, new: StoredSource, changed: Collection[str]
+    log: Log, old: TreeSource, new: StoredSource, changed: Collection[str]
 ) -> list[OpenLoss]:
     """Return the losses that a commit from `old` to `new`, of the `changed` paths, answers for."""
     found = []
-    for loss in read_losses(workspace):
-        blocks = loss.missing_from_worktree(workspace)
+    for loss in read_losses(log):
+        blocks = loss.missing_from_worktree(log)
         if loss.path in changed:
             before, after = (
                 loss.missing_from(_stored_data(side, loss.path)) for side in (old, new)
             )
             blocks = sorted({*blocks, *(block for block in after if block not in before)})
-        elif blocks and not _is_clean(workspace, old, loss.path):
+        elif blocks and not _is_clean(log, old, loss.path):
             # A later commit will hold the file.
             continue
         found += [OpenLoss(loss, blocks)] if blocks else []
@@ -39,9 +39,9 @@ def _stored_data(source: StoredSource, path: str) -> bytes | None:
     return file and file.data
 
 
-def _is_clean(workspace: Workspace, head: TreeSource, path: str) -> bool:
+def _is_clean(log: Log, head: TreeSource, path: str) -> bool:
     """Whether the file is as HEAD has it, so that no commit will ever show the loss."""
-    file, entry = Worktree(workspace).read(path), head.entry(path)
-    if workspace.require_repository().ignored([path]):
+    file, entry = Worktree(log.workspace).read(path), head.entry(path)
+    if log.repository.ignored([path]):
         return False
     return (file and file.id) == (entry and entry.id)

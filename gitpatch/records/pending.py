@@ -1,4 +1,4 @@
-"""Find which of the journal's pending edits a change of the tree holds."""
+"""Find which of the log's pending edits a change of the tree holds."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -7,92 +7,44 @@ from typing import NamedTuple
 
 from gitpatch.engine.files import File
 from gitpatch.engine.linemap import quick_blocks
-from gitpatch.journal.entry import FileEdit, JournalEntry
-from gitpatch.journal.store import Journal
-from gitpatch.patch.model import REGULAR
+from gitpatch.log.model import Change, entry_of
+from gitpatch.log.readings import forget_readings
+from gitpatch.log.store import Log
 from gitpatch.records.account import FileAccount, FileDiff, Origin, record_id
+from gitpatch.records.credits import credit_writers
 from gitpatch.records.derive import derive
 from gitpatch.records.renames import Histories
 from gitpatch.repo import history
 from gitpatch.repo.history import Delta
-from gitpatch.repo.index import TreeEntry
-from gitpatch.repo.sources import TreeSource, load
+from gitpatch.repo.sources import load
 
 _CONFLICT_LABEL = re.compile(rb"^(<{7}|>{7}|\|{7}) .*", re.MULTILINE)
-
-
-class PendingEdit(NamedTuple):
-    """One file's edit, with the journal entry that it belongs to."""
-
-    entry: JournalEntry
-    number: int
-    """Its position among the entry's edits."""
-
-    @property
-    def edit(self) -> FileEdit:
-        return self.entry.edits[self.number]
-
-    @property
-    def key(self) -> tuple[str, int]:
-        return self.entry.id, self.number
-
-    @property
-    def path(self) -> str:
-        return self.edit.path
-
-    @property
-    def old_path(self) -> str | None:
-        return self.edit.old_path
-
-    @property
-    def order(self) -> str:
-        return self.entry.id
-
-    @property
-    def creates(self) -> bool:
-        return self.edit.before is None
 
 
 class EditedFile(NamedTuple):
     """A changed file, and what the pending edits have to do with it."""
 
     account: FileAccount
-    held: dict[str, PendingEdit]
+    held: dict[str, Change]
     """The edits that the change holds, by their id in the account, oldest first."""
-    finished: list[PendingEdit]
+    finished: list[Change]
     """Those of which the new version lacks nothing."""
 
     @property
-    def present(self) -> list[PendingEdit]:
+    def present(self) -> list[Change]:
         """The edits that the new version has, also where the parent has the same change."""
-        edits = {pending.key: pending for pending in (*self.held.values(), *self.finished)}
-        return [edits[key] for key in sorted(edits)]
+        edits = {edit.id: edit for edit in (*self.held.values(), *self.finished)}
+        return [edits[number] for number in sorted(edits)]
 
 
-def pending_edits(journal: Journal) -> list[PendingEdit]:
-    """Return the journal's edits, oldest first."""
-    return [PendingEdit(e, number) for e in journal.entries() for number in range(len(e.edits))]
-
-
-def versions_of(journal: Journal, pending: PendingEdit) -> FileDiff | None:
+def versions_of(log: Log, edit: Change) -> FileDiff | None:
     """Return an edit's two versions. None if one of them is lost."""
-    edit = pending.edit
-    old_path = edit.old_path or edit.path
-    files: list[File | None] = []
-    for side in edit.before, edit.after:
-        if side and not (side.id and side.mode):
-            # Version 1 left out modes, and the base of what a commit had left of a change.
-            repository = journal.workspace.require_repository()
-            head = edit.head if edit.head and repository.read(edit.head) else None
-            committed = TreeSource.of_commit(repository, head).entry(old_path) or TreeEntry(
-                REGULAR, ""
-            )
-            side = TreeEntry(side.mode or committed.mode, side.id or committed.id)
-        data = side and journal.content(side.id)
-        if side and data is None:
-            return None
-        files.append(side and File(data or b"", side.mode, side.id))
-    return FileDiff(old_path, edit.path, *files)
+    try:
+        return FileDiff(
+            edit.old_path or edit.path, edit.path, log.file(edit.start), log.file(edit.after)
+        )
+    except LookupError:
+        return None
 
 
 class PendingChange:
@@ -100,31 +52,31 @@ class PendingChange:
 
     def __init__(
         self,
-        journal: Journal,
+        log: Log,
         head: str | None,
         deltas: Iterable[Delta],
         read_new: Callable[[str], File | None] | None = None,
     ) -> None:
         """Match the edits to `deltas`. `read_new` gives new files that the object store lacks."""
-        self.journal = journal
-        self.repository = journal.workspace.require_repository()
+        self.log = log
+        self.repository = log.repository
         self.head = head
         self._read_new = read_new
-        self._names: dict[tuple[str, int], str] = {}
-        edits = pending_edits(journal)
+        self._names: dict[int, str] = {}
+        edits = log.pending()
         deltas = list(deltas)
         self._matched = list(Histories(edits).match(deltas, self._arrived_renames(edits, deltas)))
 
     def name_edits_as_in(self, other: "PendingChange") -> None:
         """Give the edits the ids that they have in `other`. A trailer may name those already."""
         held = (item for file in other.edited.values() for item in file.held.items())
-        self._names = {pending.key: name for name, pending in held}
+        self._names = {edit.id: name for name, edit in held}
 
     @cached_property
     def edited(self) -> dict[Delta, EditedFile]:
         """The changed files that have pending edits."""
         return {
-            delta: follow_edits(self.journal, self.diff(delta), edits, self._names)
+            delta: follow_edits(self.log, self.diff(delta), edits, self._names)
             for delta, edits in self._matched
             if edits
         }
@@ -134,12 +86,12 @@ class PendingChange:
         return [delta for delta, _ in self._matched]
 
     @property
-    def held(self) -> list[PendingEdit]:
-        return [pending for file in self.edited.values() for pending in file.held.values()]
+    def held(self) -> list[Change]:
+        return [edit for file in self.edited.values() for edit in file.held.values()]
 
     @property
-    def present(self) -> list[PendingEdit]:
-        return [pending for file in self.edited.values() for pending in file.present]
+    def present(self) -> list[Change]:
+        return [edit for file in self.edited.values() for edit in file.present]
 
     def diff(self, delta: Delta) -> FileDiff:
         """Read both versions of a changed file."""
@@ -157,9 +109,9 @@ class PendingChange:
             for delta, edits in self._matched
         ]
 
-    def _arrived_renames(self, edits: list[PendingEdit], deltas: list[Delta]) -> dict[str, str]:
+    def _arrived_renames(self, edits: list[Change], deltas: list[Delta]) -> dict[str, str]:
         changed = history.changed_paths(deltas)
-        heads = {p.edit.head for p in edits if p.path not in changed} - {self.head, None}
+        heads = {edit.head for edit in edits if edit.path not in changed} - {self.head, None}
         return {
             new: old
             for head in heads
@@ -170,31 +122,29 @@ class PendingChange:
 
 
 def follow_edits(
-    journal: Journal,
-    diff: FileDiff,
-    edits: list[PendingEdit],
-    names: Mapping[tuple[str, int], str] = {},
+    log: Log, diff: FileDiff, edits: list[Change], names: Mapping[int, str] = {}
 ) -> EditedFile:
     """Work out which of a file's pending edits its change holds, and line by line."""
-    by_id: dict[str, PendingEdit] = {}
+    by_id: dict[str, Change] = {}
+
+    def origin_of(edit: Change) -> Origin:
+        # An edit that is committed in parts has an id for each.
+        name = record_id(edit.step.uid, edit.path, str(entry_of(edit.after)), diff.ids[0])
+        name = names.get(edit.id, name)
+        by_id[name] = edit
+        is_unproved = edit.is_unproved and edit.after is not None
+        return Origin(name, edit.step.source, edit.step.agent, tuple(edit.anchors), is_unproved)
 
     def accounts() -> Iterator[FileAccount]:
-        for pending in edits:
-            if versions := versions_of(journal, pending):
-                entry = pending.entry
-                # An edit that is committed in parts has an id for each.
-                name = record_id(entry.id, pending.path, str(pending.edit.after), diff.ids[0])
-                name = names.get(pending.key, name)
-                by_id[name] = pending
+        for edit in edits:
+            if versions := versions_of(log, edit):
                 _relabel_conflicts(versions, diff)
                 versions.blocks = quick_blocks(*versions.texts)
-                edit = pending.edit
-                is_unproved = edit.is_unproved and edit.after is not None
-                origin = Origin(name, entry.source, entry.agent, edit.anchors, is_unproved)
-                yield FileAccount.wholly_by(origin, versions)
+                yield FileAccount.wholly_by(origin_of(edit), versions)
 
     account, unfinished = derive(diff, accounts())
-    finished = [pending for name, pending in by_id.items() if name not in unfinished]
+    unfinished -= credit_writers(log, account, by_id, origin_of)
+    finished = [edit for name, edit in by_id.items() if name not in unfinished]
     return EditedFile(account, {name: by_id[name] for name in account.origins}, finished)
 
 
@@ -209,45 +159,30 @@ def _relabel_conflicts(versions: FileDiff, diff: FileDiff) -> None:
         versions.texts = old, new
 
 
-def committed_edits(journal: Journal, head: str | None) -> list[PendingEdit]:
+def committed_edits(log: Log, head: str | None) -> list[Change]:
     """Return the pending edits that `head` holds already, as after a commit without our hooks."""
-    repository = journal.workspace.require_repository()
-    edits = pending_edits(journal)
-    earlier = {pending.edit.head for pending in edits} - {head}
+    repository = log.repository
+    edits = log.pending()
+    earlier = {edit.head for edit in edits} - {head}
     if not earlier or head is None:
         return []
     # After a reset or checkout to an older commit, that commit holds nothing of a later edit.
     earlier = {c for c in earlier if not (c and history.is_ancestor(repository, head, c))}
-    edits = [pending for pending in edits if pending.edit.head in earlier]
-    now = TreeSource.of_commit(repository, head)
-    trees = {
-        c: TreeSource.of_commit(repository, c if c and repository.read(c) else None)
-        for c in earlier
-    }
+    edits = [edit for edit in edits if edit.head in earlier]
+    now = log.tree(head)
     # Only a commit that touched the file can hold an edit. Until then `undo` may need it.
-    paths = {
-        pending.path
-        for pending in edits
-        if trees[pending.edit.head].entry(pending.path) != now.entry(pending.path)
-    }
+    paths = {e.path for e in edits if log.tree(e.head).entry(e.path) != now.entry(e.path)}
     histories = Histories(edits)
     committed = []
     for path in paths:
         own = histories.leading_to(path)[1]
-        then = trees[own[0].edit.head].read(own[0].old_path or own[0].path)
-        committed += follow_edits(journal, FileDiff(path, path, then, now.read(path)), own).finished
+        then = log.tree(own[0].head).read(own[0].old_path or own[0].path)
+        committed += follow_edits(log, FileDiff(path, path, then, now.read(path)), own).finished
     return committed
 
 
-def drop_edits(
-    journal: Journal,
-    dropped: Iterable[PendingEdit],
-    update: Callable[[PendingEdit], FileEdit] = lambda pending: pending.edit,
-) -> None:
-    """Take edits out of the journal, and keep the rest as `update` gives them."""
-    keys = {pending.key for pending in dropped}
-    left: dict[str, list[FileEdit]] = {entry.id: [] for entry in journal.entries()}
-    for pending in pending_edits(journal):
-        if pending.key not in keys:
-            left[pending.entry.id].append(update(pending))
-    journal.keep_only(left)
+def mark_committed(log: Log, edits: Iterable[Change]) -> None:
+    """Let these edits wait no longer."""
+    if done := [edit._replace(state="committed") for edit in edits]:
+        log.update(done)
+        forget_readings(log.database)

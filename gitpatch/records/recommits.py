@@ -56,7 +56,7 @@ def note_after_reset(
     if not undone:
         return None
     tip = undone[-1]
-    since = PendingChange(change.journal, tip, history.tree_deltas(repository, tip, commit.id))
+    since = PendingChange(change.log, tip, history.tree_deltas(repository, tip, commit.id))
     since.name_edits_as_in(change)
     amended = [change.head] if change.head and change.head != commit.first_parent else []
     note = carry_over(repository, notes, commit, [*amended, *undone], b"", since.accounts())

@@ -1,6 +1,7 @@
 """Read commits, and the files that they change."""
 
 import os
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from gitpatch.repo.index import TreeEntry
 from gitpatch.repo.interface import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "-M", "--ignore-submodules=dirty")
+_COMMITTED = re.compile(r"(?:commit(?: \(\w+\))?|[^:]* \(continue\)):")
+_REFLOG_ENTRIES = 1000
 
 
 class Commit(NamedTuple):
@@ -180,6 +183,16 @@ class HeadMove(NamedTuple):
     reason: str
     """Such as `commit (amend): x`."""
 
+    @property
+    def is_reset(self) -> bool:
+        """Whether the files may have stayed as they were. `git update-ref` gives no reason."""
+        return not self.reason or self.reason.startswith("reset:")
+
+    @property
+    def is_commit(self) -> bool:
+        """Whether the new commit was made from the worktree."""
+        return _COMMITTED.match(self.reason) is not None
+
 
 def head_moves(repository: Repository, count: int) -> list[HeadMove]:
     """Return the latest entries of HEAD's reflog, newest first."""
@@ -190,6 +203,21 @@ def head_moves(repository: Repository, count: int) -> list[HeadMove]:
     return [
         HeadMove(old, new, reason) for (new, _, reason), old in zip(entries, olds, strict=False)
     ]
+
+
+def moves_between(repository: Repository, old: str | None, new: str | None) -> list[HeadMove]:
+    """Return how HEAD got from one commit to another, oldest first.
+
+    Where the reflog does not say, that is one move with no reason.
+    """
+    if new is None or old == new:
+        return []
+    moves: list[HeadMove] = []
+    for move in head_moves(repository, _REFLOG_ENTRIES):
+        moves += [move] if move.old != move.new and (moves or move.new == new) else []
+        if moves and move.old == old:
+            return moves[::-1]
+    return [HeadMove(old, new, "")]
 
 
 def merge_base(repository: Repository, first: str, second: str) -> str | None:

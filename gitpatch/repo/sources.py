@@ -91,6 +91,10 @@ class TreeSource(StoredSource):
         entry = self._trees.find(self.tree, path)
         return None if entry is None or entry.mode == FOLDER else entry
 
+    def has_folder(self, path: str) -> bool:
+        entry = self._trees.find(self.tree, path)
+        return entry is not None and entry.mode == FOLDER
+
     def contents(self, path: str) -> Iterable[str]:
         if path == ".":
             return (name for name, _ in self._trees.walk(self.tree))

@@ -1,5 +1,7 @@
-"""Ask git which files differ from HEAD."""
+"""Ask git which files differ from HEAD, and what the index knows of them."""
 
+import os
+import re
 from typing import NamedTuple
 
 from gitpatch.repo.git import nul_split
@@ -39,3 +41,21 @@ def worktree_status(repository: Repository) -> WorktreeStatus:
             elif line[0] == "1" and fields[1][0] != ".":
                 staged[path] = fields[7]
     return WorktreeStatus(head, paths, staged, unmerged)
+
+
+def hidden_paths(repository: Repository) -> list[str]:
+    """Return the files whose changes `git status` is told to overlook."""
+    # In a sparse checkout, git clears skip-worktree for each file that is there.
+    flags = b"a-z" if repository.config.flag("core.sparseCheckout") else b"a-zS"
+    listing = b"\0" + repository.git.run("ls-files", "-z", "-v", "--sparse")
+    return list(map(os.fsdecode, re.findall(b"\0[%s] ([^\0]*)" % flags, listing)))
+
+
+def checked_out_blobs(repository: Repository) -> dict[str, str]:
+    """Return the index's blobs that git has written to the worktree, or found there.
+
+    Only those have a file's times. A reset that is not hard leaves none.
+    """
+    listing = repository.git.run("ls-files", "-z", "--stage", "--debug")
+    entries = re.findall(rb"\d+ (\w+) 0\t([^\0]*)\0.*\n  mtime: (\d+)", listing)
+    return {os.fsdecode(path): blob.decode() for blob, path, time in entries if int(time)}

@@ -36,7 +36,6 @@ class WriteSet(NamedTuple):
     old_folders: Sequence[str] = ()
     """Those of submodules, made empty, and removed only if empty."""
     state_files: Mapping[str, DiskFile] = {}
-    obsolete_state: Sequence[str] = ()
     refreshes_index: bool = True
     """Whether the changed entries may match the worktree, and so need its stat data."""
     skips_worktree: Sequence[str] = ()
@@ -180,7 +179,7 @@ class Transaction:
             made_folders=tuple(folder for folder, exists in is_folder.items() if not exists),
             removed_folders=tuple(removed),
             state_files=tuple(work.state_files),
-            afterwards=(*work.obsolete_state, *backups),
+            afterwards=tuple(backups),
             emptied=tuple(sorted({*deleted, *work.old_folders} - {""}, reverse=True)),
             writes_index=bool(work.index_changes),
             index_file=self._index_name() if work.index_changes else None,

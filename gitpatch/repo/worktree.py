@@ -89,13 +89,18 @@ class Worktree:
 
     def stored_form(self, path: str, raw: DiskFile) -> File:
         """Return a file on disk as git would store it."""
-        mode = _git_mode(raw.mode)
+        mode = git_mode(raw.mode)
         data = raw.data
         aliases: tuple[str, ...] = ()
         if self._converter and mode != SYMLINK:
             data, aliases = self._converter.to_git(path, data)
         content = raw.data if mode != SYMLINK and self.filter_of(path) else None
         return File(data, mode, blob_id(data, self.algorithm), aliases, content)
+
+    def trusted_mode(self, found: int, earlier: int) -> int:
+        """Return a file's mode. Where the disk's modes mean nothing, it keeps its earlier one."""
+        key = "core.symlinks" if earlier == SYMLINK else "core.fileMode"
+        return earlier if is_regular(found) and not self._config.flag(key, True) else found
 
     def disk_form(self, path: str, new: File, origin: tuple[str, File] | None) -> DiskFile:
         """Return what to write for `new`, which was made from the file that `origin` names and
@@ -122,12 +127,18 @@ class Worktree:
             return made
         if like is None or stat.S_ISLNK(like.mode):
             return made._replace(mode=made.mode & ~0o022)
-        keeps_mode = _git_mode(like.mode) == stored.mode or not self._config.flag(
+        keeps_mode = git_mode(like.mode) == stored.mode or not self._config.flag(
             "core.fileMode", True
         )
         return DiskFile(
             made.data, like.mode if keeps_mode else _as(stored.mode, like.mode), like.owner
         )
+
+    @staticmethod
+    def with_mode(file: DiskFile, mode: int) -> DiskFile:
+        """Return a regular file with the executable bit of a git mode."""
+        is_other = stat.S_ISREG(file.mode) and is_regular(mode) and git_mode(file.mode) != mode
+        return file._replace(mode=_as(mode, file.mode)) if is_other else file
 
     def obstacles(self, path: str) -> list[tuple[str, int]]:
         for parent in parents(path):
@@ -155,7 +166,7 @@ class Worktree:
     def _mode_in_place_of_folder(self, folder: str) -> int | None:
         found = disk.status(self._top + folder)
         if found and not stat.S_ISDIR(found.st_mode):
-            return _git_mode(found.st_mode)
+            return git_mode(found.st_mode)
         return GITLINK if self._is_submodule(folder, found is not None) else None
 
     def _is_submodule(self, folder: str, exists: bool = True) -> bool:
@@ -235,12 +246,12 @@ def _mismatch(path: str, message: str) -> GitPatchError:
     return failure("index-mismatch", message, hint, path=path)
 
 
-def _as(git_mode: int, st_mode: int) -> int:
+def _as(mode: int, st_mode: int) -> int:
     """Return permissions under which whoever may read a file may run it, or nobody may."""
-    return st_mode | (st_mode & 0o444) >> 2 if git_mode == EXECUTABLE else st_mode & ~0o111
+    return st_mode | (st_mode & 0o444) >> 2 if mode == EXECUTABLE else st_mode & ~0o111
 
 
-def _git_mode(st_mode: int) -> int:
+def git_mode(st_mode: int) -> int:
     if stat.S_ISLNK(st_mode):
         return SYMLINK
     return EXECUTABLE if st_mode & 0o100 else REGULAR

@@ -6,6 +6,7 @@ from typing import Any
 
 from gitpatch.anchors import to_text
 from gitpatch.escapes import safe
+from gitpatch.log.model import OUTSIDE, UNNAMED
 from gitpatch.notes.record import OTHER
 from gitpatch.ops.blame import BlamedLine
 from gitpatch.repo.blame import LastChange
@@ -21,8 +22,9 @@ def blamed_json(lines: Sequence[BlamedLine]) -> dict[str, Any]:
                 "agent": origin and origin.agent,
                 "source": origin.source if origin else OTHER,
                 "anchors": origin.anchors if origin else (),
+                "writer": writer,
             }
-            for blame, origin in lines
+            for blame, origin, writer in lines
         ]
     }
 
@@ -30,15 +32,12 @@ def blamed_json(lines: Sequence[BlamedLine]) -> dict[str, Any]:
 def blamed_text(lines: Sequence[BlamedLine], paint: Paint) -> list[str]:
     """Return git's columns, with the agent and the source before the line number."""
     people = {change: _person(change) for change in {line.blame.change for line in lines}}
-    writers = [
-        safe(" ".join(filter(None, (origin.agent, origin.source)))) if origin else ""
-        for _, origin in lines
-    ]
+    writers = [safe(_credit(line)) for line in lines]
     name_width = max((len(name) for name, _ in people.values()), default=0)
     writer_width = max(map(len, writers), default=0)
     digits = len(str(lines[-1].blame.line)) if lines else 0
     rows = []
-    for (blame, _), writer in zip(lines, writers, strict=True):
+    for (blame, *_), writer in zip(lines, writers, strict=True):
         name, date = people[blame.change]
         columns = [
             f"{name:{name_width}} {date:10}",
@@ -49,6 +48,13 @@ def blamed_text(lines: Sequence[BlamedLine], paint: Paint) -> list[str]:
         text = safe(to_text(blame.text.removesuffix(b"\r")))
         rows.append(f"{commit} ({' '.join(filter(None, columns))}) {text}")
     return rows
+
+
+def _credit(line: BlamedLine) -> str:
+    """Return who wrote a line and how. It is empty for one that was written by hand."""
+    origin = line.origin
+    name = origin and origin.agent if line.writer in (None, OUTSIDE, UNNAMED) else line.writer
+    return " ".join(filter(None, (name, origin and origin.source)))
 
 
 def _person(change: LastChange) -> tuple[str, str]:

@@ -8,16 +8,18 @@ from gitpatch.anchors import split_lines, to_text, without_ending
 from gitpatch.clients.events import Reply
 from gitpatch.engine.files import is_binary
 from gitpatch.engine.linemap import Block
+from gitpatch.errors import GitPatchError
 from gitpatch.escapes import clipped, safe
-from gitpatch.ops.guard import NewLoss, Verdict
+from gitpatch.guard.handler import NewLoss, Verdict
 
 if TYPE_CHECKING:
-    from gitpatch.watch.guard import Conflict
+    from gitpatch.guard.edits import Conflict
 
 # Claude Code cuts a hook's text at 10,000 characters.
 _ROOM = 8000
 _CONTEXT = 2
 _LISTED_FILES = 8
+_NOT_QUOTED = "The file is ignored by git, so its lines are not shown here."
 _EFFECTS = {
     "write": "this write would take that change back",
     "delete": "deleting it would lose that change",
@@ -47,35 +49,58 @@ def reply_for(verdict: Verdict) -> Reply:
         denial += problems_text(verdict.rejections, plain)
         denial.append("git apply-tagged rejects this commit. Mend that in a call of its own.")
     closing = ["Nothing was written."] if denial else []
-    return Reply("\n".join(denial + closing), "\n".join(context))
+    faults = [*map(fault_text, verdict.faults[:1])]
+    faults += (clipped(safe(f"git apply-tagged: {notice.message}")) for notice in verdict.notices)
+    return Reply("\n".join(denial + closing), "\n".join(context), "\n".join(dict.fromkeys(faults)))
+
+
+def fault_text(error: Exception) -> str:
+    """Tell the person that the guard itself has failed."""
+    if isinstance(error, GitPatchError):
+        cause, hint = str(error), error.problems[0].hint
+    else:
+        cause = f"{type(error).__name__}: {error}"
+        hint = "if the client was upgraded, upgrade git apply-tagged too"
+    return clipped(safe(f"git apply-tagged did not guard or record this call: {cause}; {hint}"))
 
 
 def _denial(conflict: "Conflict", room: int) -> list[str]:
-    path, action, seen, current, blocks = conflict
+    path, action, seen, current, blocks, is_ignored = conflict
     if current is None:
         remedy = "If it must exist, create it anew."
         return [f"git apply-tagged: {safe(path)} was deleted since you last saw it. {remedy}"]
     return [
         f"git apply-tagged: {safe(path)} has changed since you saw it, and {_EFFECTS[action]}.",
-        *_changes(seen, current, blocks, room, "read the file"),
-        _REMEDIES[action],
+        *([_NOT_QUOTED] if is_ignored else _changes(seen, current, blocks, room, "read the file")),
+        "Read it again first." if is_ignored else _REMEDIES[action],
     ]
 
 
 def _warning(new: NewLoss, room: int) -> list[str]:
-    loss = new.loss
-    remedy = "Put that change back, unless they changed it themselves while your call ran."
-    if not new.is_ignored:
+    loss, change = new.loss, new.loss.change
+    step, path = change.step.number, shlex.quote(change.old_path or change.path)
+    if change.is_presumed:
+        opening = "while your command ran, someone's change to {} was taken back. Your command may be the cause"
+        remedy = "If it is, put that change back."
+    else:
+        opening = (
+            "you have just overwritten someone's change to {}, made since you last saw the file"
+        )
+        remedy = "Put that change back."
+    if loss.stops_a_commit and not new.is_ignored:
         accept = f"git apply-tagged accept {shlex.quote(loss.path)}"
         remedy += f" Until then a commit is rejected, unless the user wants it gone: `{accept}`."
-    else:
-        remedy += " If the file is only a program's output, there is nothing to do."
-    where = f" The file as it was is in {new.copy}." if new.copy else ""
+    restore = f"git apply-tagged restore {step} {path}"
+    remedy += f" From the top of the worktree, `{restore}` gives the file as it was."
+    more = f"run `git apply-tagged log -p {path}`"
     return [
-        f"git apply-tagged: you have just overwritten someone's change to {safe(loss.path)}, "
-        "made since you last saw the file.",
-        *_changes(loss.seen, loss.had, new.blocks, room, "read the copy"),
-        safe(remedy + where),
+        f"git apply-tagged: {opening.format(safe(loss.path))}.",
+        *(
+            [_NOT_QUOTED]
+            if new.is_ignored
+            else _changes(loss.seen, loss.had, new.blocks, room, safe(more))
+        ),
+        safe(remedy),
     ]
 
 

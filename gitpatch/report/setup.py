@@ -62,7 +62,12 @@ def uninstalled_text(clients: Sequence[str], changed: Sequence[str]) -> list[str
     lines = [f"Took our settings out of {safe(', '.join(changed))}."] if changed else []
     if clients:
         return lines or ["Those settings held nothing of ours."]
-    return [*lines, "The hooks are removed. The journal and the notes stay."]
+    return [
+        *lines,
+        "The hooks are removed. The notes stay, and so does each worktree's log, in .git/apply-tagged.",
+        "The log holds earlier versions of your files, ignored ones too. `git apply-tagged log "
+        "--expire=all` deletes all but those behind uncommitted lines.",
+    ]
 
 
 def faults_text(faults: Sequence[Fault], paint: Paint) -> list[str]:

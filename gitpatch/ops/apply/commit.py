@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 
 from gitpatch.anchors import to_bytes
 from gitpatch.errors import GitPatchError, Notice, failure
-from gitpatch.journal.entry import JournalEntry
+from gitpatch.log.model import Step
+from gitpatch.log.store import Log
 from gitpatch.notes.trailers import with_trailers
 from gitpatch.ops.hooks import post_commit, pre_commit
 from gitpatch.ops.hooks.commit_msg import staged_record_ids
-from gitpatch.ops.undo import revert_entry
+from gitpatch.ops.undo.steps import take_back
 from gitpatch.repo import disk, history
 from gitpatch.repo.committer import Committer
 from gitpatch.repo.git import Git
@@ -23,33 +23,36 @@ from gitpatch.repo.transaction import Transaction, WriteSet
 from gitpatch.repo.workspace import Workspace
 
 
-def commit_entry(
-    workspace: Workspace, entry: JournalEntry, message: str, lock: Lock, index_lock: ExitStack
+def commit_step(
+    log: Log, step: Step, message: str, lock: Lock, index_lock: ExitStack
 ) -> tuple[str, list[Notice]]:
     """Commit an apply that has been written and staged. Return the new commit.
 
     As under `git commit PATH`, the index stays locked until HEAD has moved. So no other commit
     takes our staged files along, and no checkout comes between.
     """
-    repository = workspace.require_repository()
+    workspace, repository = log.workspace, log.repository
     parent = repository.read_ref("HEAD")
+    # It may still wait in the inbox.
+    log.take_inbox()
+    changes = log.changes("step = (SELECT number FROM steps WHERE uid = ?)", step.uid)
     entries = {
-        r.path: r.entries[1] and TreeEntry(*r.entries[1]) for r in entry.reverts if r.entries
+        c.path: TreeEntry(*c.staged[1]) if c.staged[1] else None for c in changes if c.staged
     }
     try:
         committer = Committer(repository, lock.lend())
-        commit = _commit(workspace, committer, parent, entries, message)
+        commit = _commit(log, committer, parent, entries, message)
     except BaseException as error:
         # An interrupt can arrive once HEAD has moved. Any other failure means that it has not.
         if isinstance(error, GitPatchError) or repository.read_ref("HEAD") == parent:
-            notices = revert_entry(workspace, entry, force=True)
+            notices = take_back(log, changes)
             if isinstance(error, GitPatchError):
                 error.warnings += tuple(notices)
         raise
     notices = []
     try:
         _stage_what_hooks_changed(workspace, parent, commit, entries)
-        post_commit.record_commit(workspace, commit)
+        post_commit.record_commit(log, commit)
     except (GitPatchError, OSError) as error:
         notices.append(post_commit.unrecorded(error))
     index_lock.close()
@@ -59,28 +62,28 @@ def commit_entry(
 
 
 def _commit(
-    workspace: Workspace,
+    log: Log,
     committer: Committer,
     parent: str | None,
     entries: dict[str, TreeEntry | None],
     message: str,
 ) -> str:
-    repository = workspace.require_repository()
+    workspace, repository = log.workspace, log.repository
     if repository.is_in_progress("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"):
         hint = "apply without -m, then conclude it with `git commit`"
         raise failure("usage", "a merge, cherry-pick or revert is in progress", hint)
     with _index_of(workspace, parent, entries) as (git, staged):
-        pre_commit.check_staged(staged)
+        pre_commit.check_staged(log, staged)
         text = to_bytes(message)
         if workspace.config.flag("applyTagged.trailers"):
-            text = with_trailers(git, text, staged_record_ids(staged))
+            text = with_trailers(git, text, staged_record_ids(log, staged))
         return committer.commit(git, parent, text)
 
 
 @contextmanager
 def _index_of(
     workspace: Workspace, parent: str | None, entries: dict[str, TreeEntry | None]
-) -> Iterator[tuple[Git, Workspace]]:
+) -> Iterator[tuple[Git, GitRepository]]:
     """Build an index that holds HEAD and these entries, so that nothing else is committed."""
     repository = workspace.require_repository()
     file = os.path.join(workspace.state, "commit-index")
@@ -94,7 +97,7 @@ def _index_of(
         disk.duplicate(repository.layout.index_file, file)
         git.run("read-tree", "--reset", "-i", parent or history.empty_tree(repository))
         set_entries(git, entries, repository.layout.algorithm)
-        yield git, replace(workspace, repository=staged)
+        yield git, staged
     finally:
         staged.close()
         for path in leftovers:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from gitpatch.errors import Pattern, Problem, RefusedError, compile_pattern, failure
-from gitpatch.journal.readings import Readings
+from gitpatch.log.readings import Readings
 from gitpatch.patch.model import Policy
 from gitpatch.repo.workspace import Workspace
 

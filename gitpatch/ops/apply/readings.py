@@ -6,20 +6,17 @@ base, nothing else would tell that it is old.
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 
 from gitpatch.anchors import Anchor, anchored, split_lines
 from gitpatch.engine.files import File
 from gitpatch.engine.linemap import LineMap
 from gitpatch.engine.plan import Plan
 from gitpatch.errors import Problem, failure
-from gitpatch.journal.readings import Readings, saved_reading
+from gitpatch.log.readings import Readings, saved_reading
 from gitpatch.ops.apply.options import Options
 from gitpatch.ops.apply.target import Target
 from gitpatch.patch.model import Action, Diff, Hunk, Incoming, Section, Transfer
 from gitpatch.patch.write import BASE_LENGTH
-
-_RECENT_ENTRIES = 32
 
 
 def with_implied_bases(diffs: list[Diff], readings: Readings, target: Target) -> list[Diff]:
@@ -68,14 +65,16 @@ def advance_shown(plan: Plan, options: Options) -> None:
 
 def twin_anchors(diffs: list[Diff], readings: Readings | None, target: Target) -> Iterator[Problem]:
     """Yield a problem for each hunk whose anchors named other lines in the version before."""
-    for section in _first_sections(diffs) if target.workspace.repository else ():
+    if target.log is None:
+        return
+    for section in _first_sections(diffs):
         path = section.old or ""
         cited = list(_cited(section))
         live = target.source.read(path) if section.base and cited else None
         if live is None or live.content is not None or not live.is_named(section.base or ""):
             continue
         versions = readings.versions(path) if readings else []
-        shown = saved_reading(target.workspace, live.id[:BASE_LENGTH])
+        shown = saved_reading(target.log.database, live.id[:BASE_LENGTH])
         shown.update(*(lines for base, lines in versions if live.is_named(base)))
         twins = _Twins(path, live, target)
         for number, anchors in cited:
@@ -132,10 +131,9 @@ class _Twins:
 
     @cached_property
     def _before_last_apply(self) -> str | None:
-        for entry in islice(self._target.journal.newest_first(), _RECENT_ENTRIES):
-            if edit := next((edit for edit in entry.edits if edit.path == self._path), None):
-                is_last = edit.after and edit.after.id == self._live.id and entry.source == "patch"
-                return edit.before.id if is_last and edit.before else None
+        last = next(self._target.log.history(self._path), None) if self._target.log else None
+        if last and last.state == "pending" and last.step.source == "patch" and last.after:
+            return last.start.id if last.start and last.after.id == self._live.id else None
         return None
 
 

@@ -26,7 +26,7 @@ def count_changes(workspace: Workspace, inputs: Sequence[Input], options: Option
     patch = read_batch(inputs, options, workspace)
     # Counting needs neither a repository nor a worktree, whatever the other options say.
     reads_index = not workspace.has_worktree
-    target = Target(workspace, Options(cached=reads_index))
+    target = Target(workspace, Options(cached=reads_index), None)
     batch = resolve_batch(patch.diffs, options, target)
     sections = [section for diff in batch.diffs for section in diff]
     if any(section.needs_content for section in sections):

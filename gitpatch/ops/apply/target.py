@@ -1,14 +1,14 @@
 """Choose what an apply reads, and turn its plan into writes to the worktree and the index."""
 
-from collections.abc import Collection
-from functools import cached_property
+from collections.abc import Collection, Iterator
 
 from gitpatch.engine.files import File, Source, is_regular
 from gitpatch.engine.linemap import LineMap
 from gitpatch.engine.plan import FileChange, Plan
 from gitpatch.engine.tracing import Trace
 from gitpatch.errors import failure
-from gitpatch.journal.store import Journal
+from gitpatch.log.model import Change
+from gitpatch.log.store import Log
 from gitpatch.ops.apply.options import Options
 from gitpatch.patch.model import GITLINK, SYMLINK, KnownChange
 from gitpatch.repo.index import Index, TreeEntry
@@ -21,8 +21,8 @@ from gitpatch.repo.worktree import Worktree, WorktreeAndIndex
 class Target:
     """The worktree, the index or both. `index` is None unless it will be written."""
 
-    def __init__(self, workspace: Workspace, options: Options) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, options: Options, log: Log | None) -> None:
+        self.workspace, self.log = workspace, log
         self.index = index = Index(workspace.require_repository()) if options.uses_index else None
         self.worktree: Worktree | None = None
         self.source: Source
@@ -42,37 +42,51 @@ class Target:
             self.source.converter.expect(paths)
 
     def find_version(self, abbreviation: str) -> bytes | None:
-        """Return an earlier version by the start of its id, from git or from the journal."""
-        repository = self.workspace.repository
-        if repository is None or len(abbreviation) < 4:
+        """Return an earlier version by the start of its id, from git or from the log."""
+        if self.log is None or len(abbreviation) < 4:
             return None
-        data = repository.find_blob(abbreviation)
-        return self.journal.find_version(abbreviation) if data is None else data
+        data = self.log.repository.find_blob(abbreviation)
+        return self.log.contents.find(abbreviation) if data is None else data
 
     def known_changes(self, path: str, base: str) -> list[KnownChange]:
         """Return the pending applies to a file, back to `base` if one of them read or wrote it."""
-        entries = self.journal.newest_first() if self.workspace.repository else iter(())
         since = []
-        for entry in entries:
-            if (edit := next((edit for edit in entry.edits if edit.path == path), None)) is None:
-                continue
-            if not edit.before or not edit.after or edit.after.id.startswith(base):
+        for change in self._changes_since_checkout(path):
+            start, after = change.start, change.after
+            if not start or not after or after.id.startswith(base):
                 break
-            if edit.blocks:
-                since.append(KnownChange(edit.before.id, edit.after.id, edit.blocks))
-            if edit.before.id.startswith(base):
+            if change.blocks and change.state == "pending" and not change.undone_by:
+                since.append(KnownChange(start.id, after.id, change.blocks))
+            if start.id.startswith(base):
                 break
-            path = edit.old_path or path
         return since[::-1]
+
+    def _changes_since_checkout(self, path: str, below: int | None = None) -> Iterator[Change]:
+        """Yield a file's changes, newest first, back to a version that git has.
+
+        Git may have written that one, and then it holds nothing of the applies before it.
+        """
+        for change in self.log.history(path, below) if self.log else ():
+            is_gits = change.step.source not in ("patch", "stash") and change.after
+            if change.state == "committed" or (is_gits and self._is_in_git(change)):
+                return
+            yield change
+            if change.old_path:
+                yield from self._changes_since_checkout(change.old_path, self._first_of(change))
+                return
+
+    def _is_in_git(self, change: Change) -> bool:
+        assert self.log and change.after
+        return self.log.repository.find_blob(change.after.id) is not None
+
+    def _first_of(self, change: Change) -> int:
+        assert self.log
+        return self.log.changes_of(change.step)[0].id
 
     def trace(self, path: str, base: str, data: bytes, live: File) -> LineMap:
         """Return where the lines of `data`, the version `base`, are in the live file."""
         shown = live._replace(data=live.shown)
         return Trace(data, shown, self.known_changes(path, base), self.find_version)
-
-    @cached_property
-    def journal(self) -> Journal:
-        return Journal(self.workspace, for_an_apply=True)
 
     def store_blobs_for_index(self, plan: Plan) -> None:
         """Store the new contents that the index will name."""

@@ -3,9 +3,11 @@
 import os
 from contextlib import suppress
 
+from gitpatch.log.store import Log
 from gitpatch.notes.trailers import with_trailers
 from gitpatch.ops.hooks.pre_commit import staged_change
 from gitpatch.repo import disk
+from gitpatch.repo.interface import Repository
 from gitpatch.repo.workspace import Workspace
 
 _SCISSORS = b" ------------------------ >8 ------------------------"
@@ -21,14 +23,16 @@ def add_trailers(workspace: Workspace, message_file: str) -> None:
     if _own_text(workspace, message) in (b"", _own_text(workspace, _template(workspace))):
         return
     if not repository.is_in_progress("MERGE_HEAD", "CHERRY_PICK_HEAD"):
-        extended = with_trailers(repository.git, message, staged_record_ids(workspace))
+        extended = with_trailers(
+            repository.git, message, staged_record_ids(Log(workspace), repository)
+        )
         if extended != message:
             disk.replace(os.path.abspath(message_file), disk.plain(extended))
 
 
-def staged_record_ids(workspace: Workspace) -> list[str]:
+def staged_record_ids(log: Log, repository: Repository) -> list[str]:
     """Return the ids of the records that committing the index would write."""
-    return [name for file in staged_change(workspace).edited.values() for name in file.held]
+    return [name for file in staged_change(log, repository).edited.values() for name in file.held]
 
 
 def _template(workspace: Workspace) -> bytes:

@@ -4,6 +4,8 @@ import os
 import re
 
 from gitpatch.errors import Notice
+from gitpatch.log.calls import session_call
+from gitpatch.log.store import Log
 from gitpatch.ops.hooks.dispatcher import (
     DISPATCHER,
     has_current_dispatcher,
@@ -13,7 +15,6 @@ from gitpatch.ops.hooks.dispatcher import (
 )
 from gitpatch.repo.interface import Repository
 from gitpatch.repo.workspace import Workspace
-from gitpatch.watch.running import enclosing_commands
 
 RECORD_HOOKS = ("pre-commit", "post-commit", "post-rewrite")
 TRAILER_HOOKS = ("prepare-commit-msg", "commit-msg")
@@ -30,11 +31,12 @@ FRAMEWORK_IDS = {
 }
 
 
-def displaced_hooks(workspace: Workspace) -> list[Notice]:
+def displaced_hooks(log: Log) -> list[Notice]:
     """Return a warning if our hooks were set up here, and a commit would not run them."""
+    workspace = log.workspace
     if not workspace.has_worktree or not has_hooks(workspace):
         return []
-    if any(command.skips_git_hooks for command in enclosing_commands(workspace)):
+    if (call := session_call(log)) and call.skips_git_hooks:
         # The client's own hooks stand in for them.
         return []
     if (

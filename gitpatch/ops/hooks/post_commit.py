@@ -1,27 +1,26 @@
-"""`post-commit`: write the commit's note, and take what it holds out of the journal."""
+"""`post-commit`: write the commit's note, and mark what it holds as committed in the log."""
 
 import re
 
 from gitpatch.errors import Notice
-from gitpatch.journal.accepted import read_accepted
-from gitpatch.journal.entry import FileEdit
-from gitpatch.journal.losses import read_losses
-from gitpatch.journal.store import Journal
+from gitpatch.log.catch_up import catch_up_to_read
+from gitpatch.log.losses import read_losses
+from gitpatch.log.model import Change
+from gitpatch.log.store import Log
 from gitpatch.notes import store
 from gitpatch.notes.record import WHOLE_FILE
 from gitpatch.notes.store import Notes
 from gitpatch.ops.hooks.dispatcher import refresh_dispatcher
-from gitpatch.ops.hooks.enclosing import record_before_commit
 from gitpatch.records.acceptances import apply_acceptances, drop_used_acceptances
+from gitpatch.records.accepted import read_accepted
 from gitpatch.records.account import FileAccount
 from gitpatch.records.gate import find_overwritten
 from gitpatch.records.losses import losses_of_commit
 from gitpatch.records.merges import mark_merge
 from gitpatch.records.new_note import NewNote, carry_over
-from gitpatch.records.pending import PendingChange, PendingEdit, committed_edits, drop_edits
+from gitpatch.records.pending import PendingChange, committed_edits, mark_committed
 from gitpatch.records.recommits import note_after_reset, note_of_pick
 from gitpatch.repo import history
-from gitpatch.repo.exclusive import exclusive
 from gitpatch.repo.history import Commit
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
@@ -34,54 +33,45 @@ _AMENDED = re.compile(r"(?:commit \(amend\)|(?:rebase|pull).*\(continue\)):")
 
 
 def after_commit(workspace: Workspace) -> list[Notice]:
-    """Record HEAD, under the worktree's lock."""
-    repository = workspace.require_repository()
-    if (head := repository.read_ref("HEAD")) is None:
-        return []
-    record_before_commit(
-        workspace,
-        lambda: history.diff_commit(repository, history.read_commit(repository, head)).deltas,
-    )
-    with exclusive(workspace) as held:
-        return [*held.notices, *record_commit(workspace, head)]
+    """Record HEAD."""
+    log = Log(workspace)
+    if head := log.repository.read_ref("HEAD"):
+        record_commit(log, head)
+    return log.notices
 
 
-def record_commit(workspace: Workspace, commit_id: str) -> list[Notice]:
-    """Record the commit just made. The caller holds the lock. A second run changes no verdict."""
-    refresh_dispatcher(workspace)
-    moves = history.head_moves(workspace.require_repository(), 2)
+def record_commit(log: Log, commit_id: str) -> None:
+    """Record the commit just made. A second run changes no verdict."""
+    repository = log.repository
+    deltas = history.diff_commit(repository, history.read_commit(repository, commit_id)).deltas
+    catch_up_to_read(log, history.changed_paths(deltas), log.workspace.lock_timeout)
+    refresh_dispatcher(log.workspace)
+    moves = history.head_moves(repository, 2)
     reason = moves[0].reason if moves and moves[0].new == commit_id else ""
-    return record_move(workspace, moves[0].old if moves else None, commit_id, reason)
+    record_move(log, moves[0].old if moves else None, commit_id, reason)
 
 
-def record_move(
-    workspace: Workspace, previous: str | None, commit_id: str, reason: str
-) -> list[Notice]:
+def record_move(log: Log, previous: str | None, commit_id: str, reason: str) -> None:
     """Record a commit to which HEAD moved from `previous`, for the reason that the reflog gives."""
-    repository = workspace.require_repository()
-    journal = Journal(workspace)
+    workspace, repository = log.workspace, log.repository
     commit = history.read_commit(repository, commit_id)
     if _REPLAYED.match(reason):
         _record_pick(workspace, commit, reason)
-        return journal.notices
+        return
     amended = previous if _AMENDED.match(reason) else None
     if amended and amended != commit.first_parent:
-        change = PendingChange(
-            journal, amended, history.tree_deltas(repository, amended, commit_id)
-        )
+        change = PendingChange(log, amended, history.tree_deltas(repository, amended, commit_id))
     else:
         amended = None
         change = PendingChange(
-            journal, commit.first_parent, history.diff_commit(repository, commit).deltas
+            log, commit.first_parent, history.diff_commit(repository, commit).deltas
         )
     if note := _note_for(workspace, commit, change, amended):
         store.edit(repository, {commit_id: note.edit()}, f"Record {commit_id}")
     _record_pick(workspace, commit, reason)
-    _update_journal(change, commit)
-    _drop_losses(workspace, change)
+    _update_log(change, commit)
     if not repository.is_rebasing():
         drop_used_acceptances(workspace, commit_id)
-    return journal.notices
 
 
 def unrecorded(error: BaseException) -> Notice:
@@ -110,7 +100,7 @@ def _note_for(
     files = change.accounts()
     _mark_overwrites(files, change, commit, is_merge=commit.is_merge and not amended)
     apply_acceptances(workspace, files, change.head)
-    _mark_losses(workspace, files, change, commit)
+    _mark_losses(files, change, commit)
     if not amends_record and not any(file.origins or file.stale or file.accepted for file in files):
         return None
     own_note = notes.read(commit.id) or b""
@@ -140,48 +130,43 @@ def _mark_overwrites(
         deltas = (
             history.tree_deltas(repository, commit.first_parent, commit.id) if change.held else []
         )
-        change = PendingChange(change.journal, commit.first_parent, deltas)
+        change = PendingChange(change.log, commit.first_parent, deltas)
     by_path = {file.diff.path: file for file in files}
     for finding in find_overwritten(change):
         if file := by_path.get(finding.diff.path):
             file.stale |= file.diff.as_marks(finding.marks)
 
 
-def _mark_losses(
-    workspace: Workspace, files: list[FileAccount], change: PendingChange, commit: Commit
-) -> None:
+def _mark_losses(files: list[FileAccount], change: PendingChange, commit: Commit) -> None:
     by_path = {path: file for file in files for path in (file.diff.old_path, file.diff.path)}
     old, new = (TreeSource.of_commit(change.repository, c) for c in (change.head, commit.id))
-    for loss, _ in losses_of_commit(workspace, old, new, by_path):
-        if file := by_path.get(loss.path):
+    for loss, _ in losses_of_commit(change.log, old, new, by_path):
+        if (file := by_path.get(loss.path)) and not loss.change.is_presumed:
             (file.accepted if loss.is_accepted else file.stale).add(WHOLE_FILE)
 
 
-def _drop_losses(workspace: Workspace, change: PendingChange) -> None:
-    """Forget the losses in the committed files. The note now records them."""
-    committed = history.changed_paths(change.deltas)
-    for loss in read_losses(workspace):
-        if loss.path in committed:
-            loss.forget(workspace)
-
-
-def _update_journal(change: PendingChange, commit: Commit) -> None:
-    held = {pending.key for pending in change.held}
+def _update_log(change: PendingChange, commit: Commit) -> None:
+    log = change.log
+    held = {edit.id for edit in change.held}
     touched = history.changed_paths(change.deltas)
 
-    def updated_edit(pending: PendingEdit) -> FileEdit:
-        edit = pending.edit._replace(
-            partly_committed=pending.edit.partly_committed or pending.key in held
-        )
+    def updated(edit: Change) -> Change:
         # The worktree has what was committed from it. An edit in a stash has not.
-        knows_commit = edit.head == change.head and (
-            pending.key in held or edit.path not in touched
+        knows_commit = edit.head == change.head and (edit.id in held or edit.path not in touched)
+        return edit._replace(
+            head=commit.id if knows_commit else edit.head,
+            partly_committed=edit.partly_committed or edit.id in held,
         )
-        return edit._replace(head=commit.id) if knows_commit else edit
 
-    drop_edits(
-        change.journal, (p for file in change.edited.values() for p in file.finished), updated_edit
-    )
-    rest = Journal(change.journal.workspace)
-    if committed := committed_edits(rest, commit.id):
-        drop_edits(rest, committed)
+    with log.locked(), log.database.transaction():
+        edits = {edit.id: updated(edit) for edit in log.pending()}
+        log.update(edits.values())
+        finished = (edit.id for file in change.edited.values() for edit in file.finished)
+        mark_committed(log, [edits[number] for number in finished if number in edits])
+        # The note now records them.
+        for loss in read_losses(log):
+            if loss.path in touched:
+                loss.forget(log)
+    if rest := committed_edits(log, commit.id):
+        with log.locked():
+            mark_committed(log, rest)

@@ -1,0 +1,324 @@
+"""Do what one event of a client calls for, in each worktree that it is about."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from xxhash import xxh3_128_hexdigest
+
+from gitpatch.anchors import split_lines, to_bytes
+from gitpatch.clients import events
+from gitpatch.clients.events import Event
+from gitpatch.engine.linemap import Block
+from gitpatch.errors import GitPatchError, Notice, Problem, io_failure
+from gitpatch.guard.aftermath import take_in_own_steps
+from gitpatch.guard.places import locate, real_path, worktree_around
+from gitpatch.guard.shell.output import Output, paths_in_output
+from gitpatch.log.calls import Call, close_call, open_calls, save_call
+from gitpatch.log.catch_up import catch_up, end_call
+from gitpatch.log.conversation import Conversation, Knows
+from gitpatch.log.scanner import status_of
+from gitpatch.log.store import Log
+from gitpatch.repo.workspace import Workspace, open_workspace
+
+if TYPE_CHECKING:
+    from gitpatch.guard.edits import Conflict, Guard, LocatedEdit
+    from gitpatch.log.losses import Loss
+
+_RECENT_STEPS = 8
+
+
+class NewLoss(NamedTuple):
+    """A loss that the model has not been told of."""
+
+    loss: "Loss"
+    blocks: list[Block]
+    is_ignored: bool
+
+
+@dataclass
+class Verdict:
+    conflicts: "list[Conflict]" = field(default_factory=list)
+    """If there is one, the tool must not run."""
+    losses: list[NewLoss] = field(default_factory=list)
+    rejections: list[Problem] = field(default_factory=list)
+    """Why the commit that the command would make must not be made."""
+    faults: list[GitPatchError] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    """For the person: what could not be guarded or kept."""
+
+
+class CommitHooks(Protocol):
+    """Git's hooks, for a client that turns them off in its shell."""
+
+    def are_set_up(self, workspace: Workspace) -> bool: ...
+
+    def before(self, log: Log, may_stage: bool) -> list[Problem]: ...
+
+    def after(self, log: Log, call: Call) -> None: ...
+
+
+def handle(client: str, event: Event, hooks: CommitHooks) -> Verdict:
+    handler = _Handler(client, event, hooks)
+    with handler.going_on():
+        match event.what:
+            case events.Turn() as turn:
+                handler.pass_turn(turn)
+            case events.Reading() as reading:
+                handler.note_reading(reading)
+            case events.Showing() as showing:
+                handler.note_showing(showing)
+            case events.Writing() as writing:
+                handler.guard(writing)
+            case events.Wrote() as wrote:
+                handler.record(wrote)
+            case events.Running() as running:
+                handler.begin_command(running)
+            case events.Finished() as finished:
+                handler.end_command(finished)
+    return handler.verdict
+
+
+class _Handler:
+    def __init__(self, client: str, event: Event, hooks: CommitHooks) -> None:
+        self._client, self._event, self._hooks = client, event, hooks
+        self._folder = event.folder
+        self._key = xxh3_128_hexdigest(to_bytes(repr((client, *event[:3]))))
+        self.verdict = Verdict()
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """Note a failure, such as a full disk. What can be judged without that part still is."""
+        try:
+            yield
+        except GitPatchError as error:
+            self.verdict.faults.append(error)
+        except OSError as error:
+            self.verdict.faults.append(io_failure(error))
+
+    def pass_turn(self, turn: events.Turn) -> None:
+        knows = Knows.WORKTREE if turn.may_begin else Knows.HEAD
+        for conversation in self._conversations([self._folder], knows, turn.is_new):
+            log = conversation.log
+            # What changed since such a call began may be anyone's work.
+            ended = [call for call in open_calls(log) if call.conversation == conversation.id]
+            if ended and turn.is_idle:
+                catch_up(log, is_whole=True)
+                with log.locked():
+                    for call in ended:
+                        close_call(log, call)
+            for reading in turn.attached:
+                self._read(conversation, reading)
+            from gitpatch.log.expiry import expire_when_due
+
+            expire_when_due(log)
+
+    def note_reading(self, reading: events.Reading) -> None:
+        for conversation in self._conversations([reading.path]):
+            self._read(conversation, reading)
+
+    def _read(self, conversation: Conversation, reading: events.Reading) -> None:
+        for path, data in self._contents(conversation, [real_path(self._folder, reading.path)]):
+            shown = reading.lines
+            if shown is None or (shown.start == 0 and shown.stop >= len(split_lines(data))):
+                conversation.saw(path, data)
+            else:
+                conversation.was_shown(path, data, shown.__contains__)
+
+    def note_showing(self, showing: events.Showing) -> None:
+        named = [real_path(self._folder, path) for path in showing.paths]
+        folders = [self._folder, *filter(os.path.isdir, named)]
+        paths = [*named, *paths_in_output(showing.output, folders)]
+        for conversation in self._conversations(paths or [self._folder]):
+            if showing.is_our_tool:
+                self._claim_apply(conversation, showing.output)
+            top = conversation.log.workspace.location.top
+            self._note_output(conversation, paths, [top], showing.output)
+
+    def guard(self, writing: events.Writing) -> None:
+        from gitpatch.guard.edits import LocatedEdit
+
+        for conversation in self._conversations(edit.path for edit in writing.edits):
+            log = conversation.log
+            located = [
+                LocatedEdit(edit, path, self._locate(log, getattr(edit, "moved_to", None)))
+                for edit in writing.edits
+                if (path := self._locate(log, edit.path))
+            ]
+            with self.going_on():
+                catch_up(
+                    log, [path for edit in located for path in edit[1:] if isinstance(path, str)]
+                )
+                take_in_own_steps(conversation)
+            guard = self._checked(conversation, located)
+            if not guard.conflicts:
+                call = Call(self._key, conversation.writer, self._client, conversation.id, "edit")
+                with log.locked(), log.database.transaction():
+                    call.may_write, call.planned = False, guard.plan()
+                    call.may_format = writing.may_format
+                    call.written = [
+                        f.path for f in call.planned if call.may_format or not f.is_certain
+                    ]
+                    save_call(log, call)
+
+    def _checked(self, conversation: Conversation, edits: "list[LocatedEdit]") -> "Guard":
+        from gitpatch.guard.edits import Guard
+
+        guard = Guard(conversation)
+        with self.going_on():
+            guard.check(edits)
+        self.verdict.conflicts += guard.conflicts
+        for path in guard.unguarded:
+            self.verdict.notices.append(
+                Notice("unrecorded", f"{path} is too large to guard, or unreadable")
+            )
+        return guard
+
+    def record(self, wrote: events.Wrote) -> None:
+        for conversation in self._conversations(wrote.paths):
+            if call := self._open_call(conversation.log):
+                end_call(conversation.log, call, has_run=not wrote.has_failed)
+            self._report_losses(conversation)
+
+    def begin_command(self, running: events.Running) -> None:
+        from gitpatch.clients.edits import WholeFile
+        from gitpatch.guard.commands import begin_command
+        from gitpatch.guard.edits import LocatedEdit
+        from gitpatch.guard.shell.effects import effects_of
+
+        effects = effects_of(running.line, self._folder)
+        for conversation in self._conversations(
+            [*effects.folders, *effects.written, *effects.removed]
+        ):
+            log = conversation.log
+            # Most clients have no other way to delete a file.
+            files = locate(
+                log.workspace.location.top, filter(os.path.isfile, effects.deleted), False
+            )
+            if deleted := sorted(set(files) - log.repository.ignored(files)):
+                edits = [LocatedEdit(WholeFile(path, None), path, None) for path in deleted]
+                self._checked(conversation, edits)
+            if running.skips_git_hooks and "commit" in effects.git_verbs:
+                self.verdict.rejections += self._hooks.before(log, effects.may_stage)
+            if self.verdict.conflicts or self.verdict.rejections:
+                return
+            call = Call(self._key, conversation.writer, self._client, conversation.id)
+            call.marker, call.skips_git_hooks = running.marker, running.skips_git_hooks
+            begin_command(log, call, effects)
+
+    def end_command(self, finished: events.Finished) -> None:
+        from gitpatch.guard.shell.effects import effects_of
+
+        effects = effects_of(finished.line, self._folder)
+        # The command may have left the worktree in which it began.
+        places = [*effects.folders, *effects.written, *effects.removed, finished.project]
+        for conversation in self._conversations(places):
+            log = conversation.log
+            if call := self._open_call(log):
+                end_call(log, call)
+            self._report_losses(conversation)
+            output = Output(to_bytes(finished.output))
+            for path, data in self._contents(conversation, effects.printed):
+                if output.has_whole(data) and (call is None or _is_older(log, path, call)):
+                    conversation.saw(path, data)
+            folders = [*effects.folders, log.workspace.location.top]
+            self._note_output(conversation, effects.named, folders, finished.output)
+            if call and call.skips_git_hooks:
+                self._hooks.after(log, call)
+
+    def _open_call(self, log: Log) -> Call | None:
+        return next((call for call in open_calls(log) if call.key == self._key), None)
+
+    def _claim_apply(self, conversation: Conversation, output: str) -> None:
+        """Give the session the apply that our MCP server has just reported."""
+        written = re.findall(r"(?m)^(?:Created|Modified|Renamed|Copied|Deleted|Changed) .*", output)
+        bases = tuple(re.findall(r"(?m) \(base ([0-9a-f]+)\)$", output))
+        log = conversation.log
+        for step in islice(log.steps("source = 'patch'"), _RECENT_STEPS if written else 0):
+            changes = log.changes_of(step)
+            is_reported = any(
+                c.after.id.startswith(bases) if c.after else c.path in written[0] for c in changes
+            )
+            if is_reported and step.conversation is None:
+                update = "UPDATE steps SET writer = ?, conversation = ?, agent = ifnull(agent, ?) WHERE number = ?"
+                log.database.rows(
+                    update, conversation.writer, conversation.id, self._client, step.number
+                )
+                take_in_own_steps(conversation)
+                return
+
+    def _note_output(
+        self, conversation: Conversation, named: list[str], folders: list[str], printed: str
+    ) -> None:
+        """Count as seen the lines of the named files that the output holds."""
+        output = Output(to_bytes(printed))
+        names = [*named, *paths_in_output(printed, folders)] if printed else []
+        for path, data in self._contents(conversation, names):
+            # An ignored file is not stored just because a command has named it.
+            if conversation.version_seen(path, data) != data and (
+                conversation.has_read(path) or not conversation.log.repository.ignored([path])
+            ):
+                conversation.was_shown(path, data, output.shows(data))
+
+    def _report_losses(self, conversation: Conversation) -> None:
+        log = conversation.log
+        take_in_own_steps(conversation)
+        if not log.database.value("SELECT 1 FROM losses"):
+            return
+        from gitpatch.log.losses import read_losses
+
+        for loss in (loss for loss in read_losses(log) if not loss.is_restored):
+            blocks = loss.missing_from_worktree(log)
+            is_news = not loss.is_told and loss.change.step.conversation == conversation.id
+            is_ignored = is_news and bool(log.repository.ignored([loss.path]))
+            if blocks and is_news:
+                self.verdict.losses.append(NewLoss(loss, blocks, is_ignored))
+            if is_news or not blocks:
+                loss.is_told, loss.is_restored = True, not blocks
+                (loss.forget if is_ignored else loss.save)(log)
+
+    def _conversations(
+        self, names: Iterable[str], knows: Knows = Knows.HEAD, is_new: bool = False
+    ) -> Iterator[Conversation]:
+        """Yield the conversation in each worktree that holds one of these."""
+        tops = dict.fromkeys(worktree_around(real_path(self._folder, name)) for name in names)
+        for top in filter(None, tops):
+            with open_workspace(top, is_brief=True) as workspace:
+                if (
+                    workspace.repository
+                    and workspace.has_worktree
+                    and self._hooks.are_set_up(workspace)
+                ):
+                    log, event = Log(workspace), self._event
+                    try:
+                        conversation = Conversation.open(
+                            log, self._client, event.session, event.subagent, knows, is_new
+                        )
+                        with self.going_on():
+                            take_in_own_steps(conversation)
+                        yield conversation
+                    finally:
+                        self.verdict.notices += log.notices
+
+    def _contents(
+        self, conversation: Conversation, paths: Iterable[str]
+    ) -> Iterator[tuple[str, bytes]]:
+        """Yield the path and content of each of these that is a file of the worktree."""
+        for path in locate(conversation.log.workspace.location.top, filter(os.path.isfile, paths)):
+            with suppress(LookupError):
+                if (data := conversation.live(path)) is not None:
+                    yield path, data
+
+    def _locate(self, log: Log, name: str | None) -> str | None:
+        found = locate(log.workspace.location.top, [real_path(self._folder, name)] if name else [])
+        return found[0] if found else None
+
+
+def _is_older(log: Log, path: str, call: Call) -> bool:
+    """Whether a file is as the command found it. Else it may have been printed before it changed."""
+    found = status_of(log, path)
+    return found is not None and found.st_ctime < call.began

@@ -1,0 +1,83 @@
+"""Find which lines of a file a tool's output has shown. The work is linear in both."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import islice
+
+from gitpatch.anchors import has_letter_or_digit, split_lines
+from gitpatch.engine.files import is_binary
+
+# How `show`, `git diff`, `grep` and Gemini's `read_many_files` name the file whose lines follow.
+_FILE_IN_OUTPUT = re.compile(
+    r"^(?:--- a/(.+) \(base |\+\+\+ b/([^\t\n]+)|--- (.+) ---$|File: (.+)|([^\s:]+):)", re.MULTILINE
+)
+# Colour codes, and the marks of `cat -A`.
+_DECORATION = re.compile(rb"\x1b\[[\d;]*[mK]|(?:\^M)?\$?\r?$", re.MULTILINE)
+_MARGIN_END = re.compile(rb"[-:|+>)\t]|(?<=\d) ")
+_NUMBER = re.compile(rb"(\d+)\D{0,6}\s*$")
+_WIDEST_MARGIN = 300
+_NAMES = 500
+
+
+def paths_in_output(output: str, folders: Iterable[str]) -> list[str]:
+    names = dict.fromkeys(map("".join, _FILE_IN_OUTPUT.findall(output)))
+    paths = (os.path.join(f, name) for f in folders for name in islice(names, _NAMES))
+    return [path for path in dict.fromkeys(paths) if os.path.isfile(path)]
+
+
+class Output:
+    """What a tool has printed."""
+
+    def __init__(self, printed: bytes) -> None:
+        self._printed = printed
+
+    @cached_property
+    def _lines(self) -> Counter[bytes]:
+        return Counter(map(bytes.rstrip, split_lines(_DECORATION.sub(b"", self._printed))))
+
+    def shows(self, data: bytes) -> Callable[[int], bool]:
+        """Return a test for whether it shows the line of `data` at an index."""
+        lines = [line.strip() for line in split_lines(_DECORATION.sub(b"", data))]
+        in_file = Counter(lines)
+        shown: Counter[bytes] = Counter()
+        numbered: set[tuple[int, bytes]] = set()
+        for line, times in self._lines.items():
+            # A margin may hold a file's name, a line's number or a sign.
+            ends = (0, *(found.end() for found in _MARGIN_END.finditer(line, 0, _WIDEST_MARGIN)))
+            if (end := next((e for e in ends if line[e:].lstrip() in in_file), None)) is not None:
+                shown[text := line[end:].lstrip()] += times
+                if number := _NUMBER.search(line[:end]):
+                    numbered.add((int(number[1]) - 1, text))
+        above, below = _nearest(lines), _nearest(lines[::-1])[::-1]
+
+        def is_shown(at: int) -> bool:
+            text = lines[at] if at < len(lines) else b""
+            if not text or (shown[text] and not has_letter_or_digit(text)):
+                return True
+            # The output may hold a twin. The line's number, or its neighbours, tell them apart.
+            is_placed = (at, text) in numbered or all(
+                not t or shown[t] for t in (above[at], below[at])
+            )
+            return shown[text] >= in_file[text] or (shown[text] > 0 and is_placed)
+
+        return is_shown
+
+    def has_whole(self, data: bytes) -> bool:
+        """Whether it has a file's lines in order. Clients cut a long one, and recode it."""
+        at = 0
+        for line in () if is_binary(data) else filter(bytes.isascii, split_lines(data)):
+            if (at := self._printed.find(text := line.strip(), at)) < 0:
+                return False
+            at += len(text)
+        return True
+
+
+def _nearest(lines: list[bytes]) -> list[bytes]:
+    """Return for each line the last one before it that is not blank."""
+    nearest = [b""]
+    for line in lines[:-1]:
+        nearest.append(line or nearest[-1])
+    return nearest

@@ -1,0 +1,180 @@
+"""Describe a file as its committed version, with each uncommitted line on top of what it replaced.
+
+Invariant: the lines on top spell the file, and the committed lines at the bottom spell HEAD's
+version. So to lift one writer's lines off leaves exactly what the others wrote.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from gitpatch.anchors import has_letter_or_digit, split_lines
+from gitpatch.engine.linemap import kept_lines, quick_blocks
+
+UNKNOWN = 0
+"""Stands for the change of a line that the log never saw being written."""
+
+
+class Line(NamedTuple):
+    """One line, or with no text a deletion."""
+
+    text: bytes
+    change: int | None = None
+    """The logged change that wrote it. None if it is committed."""
+    under: tuple["Line", ...] = ()
+    """What it replaced."""
+
+
+Lines = Sequence[Line]
+
+
+def committed(data: bytes) -> list[Line]:
+    return list(map(Line, split_lines(data)))
+
+
+def text_of(lines: Iterable[Line]) -> bytes:
+    """Return the file. A line that was the last one gets an ending if others now follow it."""
+    texts = [line.text for line in lines if line.text]
+    ended = (text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1])
+    return b"".join([*ended, *texts[-1:]])
+
+
+def at_all_depths(lines: Iterable[Line]) -> Iterator[Line]:
+    for line in lines:
+        yield line
+        if line.under:
+            yield from at_all_depths(line.under)
+
+
+def bottom(lines: Iterable[Line]) -> list[bytes]:
+    """Return the committed lines, on top or replaced."""
+    return [line.text for line in at_all_depths(lines) if line.change is None]
+
+
+def without(lines: Iterable[Line], is_lifted: Callable[[Line], bool]) -> list[Line]:
+    """Put in the place of some lines, at any depth, what they replaced."""
+    left: list[Line] = []
+    for line in lines:
+        if is_lifted(line):
+            left += without(line.under, is_lifted)
+        elif not line.under:
+            left.append(line)
+        elif (under := tuple(without(line.under, is_lifted))) or line.text:
+            left.append(line._replace(under=under))
+    return left
+
+
+def size_of(line: Line) -> int:
+    """Count an uncommitted line as one, and a deletion as the committed lines that it removed."""
+    return 1 if line.text else len(bottom(line.under))
+
+
+def on_top_of(
+    lines: Lines, base: bytes, writer_before: Callable[[bytes, bool], int] | None = None
+) -> list[Line]:
+    """Restore the invariant for the committed version `base`. No line's text changes.
+
+    A line that equals its committed one is committed. `writer_before` names the change that once
+    added a text, or removed it, and is for lines that a reset has made uncommitted again.
+    """
+    wanted = split_lines(base)
+    changed = [line for line in lines if line.change is not None]
+    if bottom(lines) == wanted and {line.text for line in changed}.isdisjoint(bottom(changed)):
+        return list(lines)
+    pieces = list(_pieces(lines, wanted))
+    spare = _Spare([piece for piece in pieces if not piece.fits], writer_before)
+    return [line for piece in pieces for line in (piece.lines if piece.fits else spare.mend(piece))]
+
+
+class _Piece(NamedTuple):
+    """The lines between two that are committed for certain."""
+
+    lines: Lines
+    base: list[bytes]
+    kept: dict[int, int]
+    """Where in `base` git's diff finds the lines that it calls unchanged."""
+
+    @property
+    def fits(self) -> bool:
+        """Whether it holds as it is. Among twins the diff may pick others, and knows no better."""
+        unchanged = sum(line.change is None for line in self.lines)
+        return unchanged >= len(self.kept) and bottom(self.lines) == self.base
+
+
+def _pieces(lines: Lines, base: list[bytes]) -> Iterator[_Piece]:
+    live = [at for at, line in enumerate(lines) if line.text]
+    blocks = quick_blocks(b"".join(base), b"".join(line.text for line in lines))
+    kept = {live[new]: old for old, new in kept_lines(blocks, len(base)).items()}
+    start = base_start = 0
+    for at, in_base in [*kept.items(), (len(lines), len(base))]:
+        if at == len(lines) or (lines[at].change is None and has_letter_or_digit(lines[at].text)):
+            if (start, base_start) != (at, in_base):
+                inner = {n - start: kept[n] - base_start for n in range(start, at) if n in kept}
+                yield _Piece(lines[start:at], base[base_start:in_base], inner)
+            yield _Piece(lines[at : at + 1], base[in_base : in_base + 1], {})
+            start, base_start = at + 1, in_base + 1
+
+
+class _Spare:
+    """Who wrote and who removed each text, in the pieces that must be put together anew."""
+
+    def __init__(
+        self, pieces: list[_Piece], writer_before: Callable[[bytes, bool], int] | None
+    ) -> None:
+        self._writer_before = writer_before
+        self._writers: dict[tuple[bytes, bool], list[int]] = {}
+        for piece in pieces:
+            for at, line in enumerate(piece.lines):
+                if line.change is not None:
+                    added = [(line.text, True)] if at in piece.kept else []
+                    for key in (*added, *((text, False) for text in bottom(line.under))):
+                        self._writers.setdefault(key, []).append(line.change)
+
+    def _writer(self, text: bytes, is_added: bool) -> int:
+        if known := self._writers.get((text, is_added)):
+            return known.pop() if known[1:] else known[0]
+        return self._writer_before(text, is_added) if self._writer_before else UNKNOWN
+
+    def mend(self, piece: _Piece) -> list[Line]:
+        mended: list[Line] = []
+        start = base_start = 0
+        for at, in_base in [*piece.kept.items(), (len(piece.lines), len(piece.base))]:
+            mended += self._covering(piece.lines[start:at], piece.base[base_start:in_base])
+            mended += map(Line, piece.base[in_base : in_base + 1])
+            start, base_start = at + 1, in_base + 1
+        return mended
+
+    def _covering(self, lines: Lines, base: list[bytes]) -> Iterator[Line]:
+        """Yield the lines, and deletions between them, so that just `base` lies beneath them."""
+        places: dict[bytes, list[int]] = {}
+        for at, text in enumerate(base):
+            places.setdefault(text, []).append(at)
+        done = 0
+
+        def deleted_until(end: int) -> Iterator[Line]:
+            nonlocal done
+            for text in base[done:end]:
+                yield Line(b"", self._writer(text, False), (Line(text),))
+            done = end
+
+        def fitted(under: Lines) -> Iterator[Line]:
+            nonlocal done
+            for line in under:
+                if base[done : done + 1] == [line.text]:
+                    done += 1
+                    yield Line(line.text)
+                elif line.change is not None:
+                    yield line._replace(under=tuple(fitted(line.under)))
+
+        for line in lines:
+            if line.change is None:
+                yield Line(line.text, self._writer(line.text, True))
+                continue
+            for replaced in at_all_depths(line.under):
+                found = places.get(replaced.text, [])
+                if (following := bisect_left(found, done)) < len(found):
+                    yield from deleted_until(found[following])
+                    break
+            if (under := tuple(fitted(line.under))) or line.text:
+                yield line._replace(under=under)
+        yield from deleted_until(len(base))

@@ -1,0 +1,341 @@
+"""Take a file's uncommitted lines through one change. This decides who wrote a line.
+
+Invariant: a line is the change's own only if it is new. One that only moved, got another layout, or
+came back with the rest of its hunk keeps the change that first wrote it.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from itertools import chain, groupby
+from typing import NamedTuple, Protocol
+
+from gitpatch.anchors import has_letter_or_digit, split_lines
+from gitpatch.engine.linemap import Block, kept_lines, quick_blocks
+from gitpatch.lines.layout import same_but_for_layout
+from gitpatch.lines.uncommitted import UNKNOWN, Line, Lines, at_all_depths, bottom, without
+
+
+class Manner(Enum):
+    """How much is known of the way in which a change was made."""
+
+    TYPED = auto()
+    """Its writer spelled it out, in a patch or an edit."""
+    FOUND = auto()
+    """Only its result is known."""
+    RETURNED = auto()
+    """It wrote no new text: it is git's, an undo or a restore."""
+
+
+class RemovedHunk(NamedTuple):
+    """Adjacent lines of one change, or one deletion, that the file no longer has."""
+
+    lines: tuple[Line, ...]
+    neighbours: tuple[bytes, bytes]
+    """The texts that stood above and below."""
+    id: int = 0
+
+    @property
+    def texts(self) -> list[bytes]:
+        """Its lines, or those that it deleted."""
+        return [line.text for line in self.lines] if self.lines[0].text else bottom(self.lines)
+
+    @property
+    def key(self) -> bytes:
+        """The text by which it is sought."""
+        return max(self.texts, key=len)
+
+
+class Past(Protocol):
+    """What the log knows of a file's earlier changes."""
+
+    def hunks(self, keys: set[bytes] | None) -> list[RemovedHunk]:
+        """Return the removed hunks with these keys, or all. The newest come first."""
+
+    def is_same_writer(self, first: int, second: int) -> bool: ...
+
+    def is_outside(self, change: int) -> bool: ...
+
+
+class Rewrite:
+    """One change of one file."""
+
+    def __init__(self, lines: Lines, data: bytes, change: int, manner: Manner, past: Past) -> None:
+        self._change, self._manner, self._past = change, manner, past
+        self._all = lines
+        self._live = [at for at, line in enumerate(lines) if line.text]
+        self._old = [lines[at] for at in self._live]
+        self._texts = split_lines(data)
+        self._blocks = quick_blocks(b"".join(line.text for line in self._old), data)
+        self._new = {
+            new: self._old[old] for old, new in kept_lines(self._blocks, len(self._old)).items()
+        }
+        self._spent: set[int] = set()
+        """The old lines that live on in new ones."""
+        self._deletions: dict[int, list[Line]] = {}
+        """Those above each new line."""
+        self._covered: Counter[tuple[bytes, int | None]] = Counter()
+        """What the lines that came back have brought along."""
+        self.returned: dict[int, list[Line]] = {}
+        """For each hunk that came back, those of its lines that did not."""
+
+    def lines(self) -> list[Line]:
+        """Return the file's new lines. The caller puts them `on_top_of` HEAD's version again."""
+        for blocks in *([block] for block in self._blocks), self._blocks:
+            self._keep_relaid(blocks)
+        self._bring_back()
+        inside: set[int] = set()
+        for block in self._blocks:
+            span = self._span(block)
+            inside.update(span)
+            self._replace(block, span)
+        self._keep_deletions(inside)
+        return [
+            line
+            for at in range(len(self._texts) + 1)
+            for line in (*self._deletions.get(at, ()), self._new.get(at))
+            if line
+        ]
+
+    @property
+    def relaid(self) -> list[Line]:
+        """The old lines that only moved, or got another layout."""
+        return [self._old[at] for at in self._spent]
+
+    def _fresh(self, block: Block) -> list[int]:
+        return [at for at in block.new if at not in self._new]
+
+    def _keep_relaid(self, blocks: list[Block]) -> None:
+        gone = [at for block in blocks for at in block.old if at not in self._spent]
+        if all(self._old[at].change is None for at in gone):
+            return
+        fresh = {at: self._texts[at] for block in blocks for at in self._fresh(block)}
+        for pair in same_but_for_layout({at: self._old[at].text for at in gone}, fresh):
+            old = self._old[pair.old_start : pair.old_end]
+            if any(line.change is not None for line in old):
+                self._spent.update(pair.old)
+                texts = self._texts[pair.new_start : pair.new_end]
+                self._new.update(zip(pair.new, self._relaid(old, texts), strict=True))
+
+    def _relaid(self, old: Lines, texts: list[bytes]) -> list[Line]:
+        """Give each text the change of the old lines that it was made from."""
+        sources = [line.change for line in old for _ in _letters(line.text)]
+        changes = []
+        done = 0
+        for text in texts:
+            own = sources[done : (done := done + len(_letters(text)))]
+            known = {*own} - {None} or {line.change for line in old}
+            # A line that holds a person's words is not one that an agent may take away.
+            written = (change for change in known if change is not None)
+            changes.append(max(written, key=lambda c: (self._past.is_outside(c), c)))
+        under: dict[int, list[Line]] = {}
+        first = {change: at for at, change in reversed(list(enumerate(changes)))}
+        for line in old:
+            if line.change is not None and line.change in first:
+                under.setdefault(first[line.change], []).extend(line.under)
+            else:
+                under.setdefault(0, []).append(line)
+        return [Line(t, changes[at], tuple(under.get(at, ()))) for at, t in enumerate(texts)]
+
+    def _bring_back(self) -> None:
+        fresh = {at: block for block in self._blocks for at in self._fresh(block)}
+        if not fresh:
+            return
+        places: dict[bytes, list[int]] = {}
+        for at in fresh:
+            places.setdefault(self._texts[at], []).append(at)
+        hunks = [hunk for hunk in self._hunks(set(places)) if hunk.lines[0].text]
+        found = dict(self._whole(hunks, places))
+        explained = {at for span in found.values() for at in span}
+        left = {fresh[at] for at in fresh if at not in explained and self._texts[at].strip()}
+        spare: dict[bytes, list[Line]] = {}
+        for hunk in hunks:
+            span = found.get(hunk.id)
+            if span and (left.isdisjoint(map(fresh.get, span)) or self._is_certain(hunk, span)):
+                self.returned[hunk.id] = []
+                for at, line in zip(span, hunk.lines, strict=True):
+                    # Among twins, the diff may take a line of the hunk for an unchanged one.
+                    if displaced := self._new.get(at):
+                        spare.setdefault(displaced.text, []).append(displaced)
+                    self._come_back(at, line)
+        for at in fresh:
+            if at not in self._new and spare.get(self._texts[at]):
+                self._new[at] = spare[self._texts[at]].pop(0)
+        for hunk in hunks if self._manner is Manner.RETURNED else ():
+            if hunk.id not in self.returned:
+                self._bring_back_in_part(hunk, places)
+
+    def _hunks(self, keys: set[bytes]) -> list[RemovedHunk]:
+        hunks = self._past.hunks(None if self._manner is Manner.RETURNED else keys)
+        if self._manner is not Manner.TYPED:
+            return hunks
+        # Whoever types their own lines again has made them anew.
+        same = self._past.is_same_writer
+        return [hunk for hunk in hunks if not same(hunk.lines[0].change or UNKNOWN, self._change)]
+
+    def _whole(
+        self, hunks: list[RemovedHunk], places: dict[bytes, list[int]]
+    ) -> Iterator[tuple[int, range]]:
+        """Yield the id and the place of each hunk that the new version has whole."""
+        taken: set[int] = set()
+        for hunk in hunks:
+            texts = hunk.texts
+            offset = texts.index(hunk.key)
+            starts = (at - offset for at in places.get(texts[offset], ()) if at not in taken)
+            spans = [
+                range(start, start + len(texts))
+                for start in starts
+                if start >= 0 and self._texts[start : start + len(texts)] == texts
+            ]
+            spans.sort(key=lambda span: not self._is_home(hunk, span))
+            if span := next(filter(taken.isdisjoint, spans), None):
+                taken.update(span)
+                yield hunk.id, span
+
+    def _is_home(self, hunk: RemovedHunk, span: range) -> bool:
+        above, below = (
+            self._texts[max(span.start - 1, 0) : span.start],
+            self._texts[span.stop : span.stop + 1],
+        )
+        return b"".join(above) == hunk.neighbours[0] or b"".join(below) == hunk.neighbours[1]
+
+    def _is_certain(self, hunk: RemovedHunk, span: range) -> bool:
+        """Whether a hunk amid new text is more than a common line that someone wrote again."""
+        return sum(map(has_letter_or_digit, hunk.texts)) > 1 or self._is_home(hunk, span)
+
+    def _bring_back_in_part(self, hunk: RemovedHunk, places: dict[bytes, list[int]]) -> None:
+        left = []
+        for line in hunk.lines:
+            free = places.get(line.text, [])
+            while free and free[-1] in self._new:
+                free.pop()
+            if free:
+                self._come_back(free.pop(), line)
+            else:
+                left.append(line)
+        if len(left) < len(hunk.lines):
+            self.returned[hunk.id] = left
+
+    def _come_back(self, at: int, line: Line) -> None:
+        self._new[at] = line
+        self._covered.update(each[:2] for each in at_all_depths([line]))
+
+    def _span(self, block: Block) -> range:
+        """Return where a block's old lines lie among all, with the deletions between them."""
+        if not block.old:
+            return range(0)
+        return range(self._live[block.old_start], self._live[block.old_end - 1] + 1)
+
+    def _replace(self, block: Block, span: range) -> None:
+        """Put the block's own new lines on top of its old ones, in order."""
+        spent = {self._live[at] for at in block.old if at in self._spent}
+        self._keep_blank_lines(self._fresh(block))
+        fresh = self._fresh(block)
+        old = [self._all[at] for at in span if at not in spent]
+        if self._manner is Manner.RETURNED or (self._manner is Manner.FOUND and not fresh):
+            self._bring_back_deletions(block, old)
+        gap, waiting = block.new_start, iter(fresh)
+        for line in old:
+            under = self._buried(line)
+            if not line.text:
+                self._delete(gap, self._uncovered(line))
+            elif under is not None and (at := next(waiting, None)) is not None:
+                self._new[at], gap = Line(self._texts[at], self._change, under), at + 1
+            elif under:
+                self._delete(gap, [Line(b"", self._change, under)])
+        self._new.update((at, Line(self._texts[at], self._change)) for at in waiting)
+
+    def _keep_blank_lines(self, fresh: list[int]) -> None:
+        """Give the blank lines that a formatter has added to the uncommitted lines beside them."""
+        if self._manner is Manner.FOUND and not any(self._texts[at].strip() for at in fresh):
+            for order, side in (reversed(fresh), 1), (iter(fresh), -1):
+                for at in order:
+                    beside = self._new.get(at + side)
+                    if at not in self._new and beside and beside.change is not None:
+                        self._new[at] = Line(self._texts[at], beside.change)
+
+    def _bring_back_deletions(self, block: Block, old: Lines) -> None:
+        removed = Counter(line.text for line in old if line.change is None)
+        removed -= Counter({text: self._covered[text, None] for text in removed})
+        for hunk in self._hunks(set(removed)) if removed else ():
+            if not hunk.lines[0].text and hunk.id not in self.returned:
+                if (texts := Counter(hunk.texts)) <= removed:
+                    removed -= texts
+                    self.returned[hunk.id] = []
+                    self._delete(block.new_end, hunk.lines)
+                    self._covered.update(each[:2] for each in at_all_depths(hunk.lines))
+
+    def _buried(self, line: Line) -> tuple[Line, ...] | None:
+        """Return what stays beneath the change of a line that it removes.
+
+        None if that already lies beneath a line that came back.
+        """
+        if not line.text or not (left := self._uncovered(line)):
+            return None
+        if self._manner is Manner.RETURNED:
+            return tuple(map(Line, bottom(left)))
+        same = self._past.is_same_writer
+        return tuple(
+            without(left, lambda it: it.change is not None and same(it.change, self._change))
+        )
+
+    def _uncovered(self, line: Line) -> list[Line]:
+        def is_covered(each: Line) -> bool:
+            if is_found := bool(each.text) and self._covered[each[:2]] > 0:
+                self._covered[each[:2]] -= 1
+            return is_found
+
+        return without([line], is_covered) if self._covered else [line]
+
+    def _delete(self, gap: int, deletions: Iterable[Line]) -> None:
+        self._deletions.setdefault(gap, []).extend(deletions)
+
+    def _keep_deletions(self, inside: set[int]) -> None:
+        """Carry over the earlier deletions that lie in no changed block."""
+        moved = kept_lines(self._blocks, len(self._old)) | {len(self._old): len(self._texts)}
+        moved |= {block.old_start: block.new_start for block in self._blocks if block.old}
+        earlier: dict[int, list[Line]] = {}
+        above = 0
+        for at, line in enumerate(self._all):
+            above += bool(line.text)
+            if not line.text and at not in inside:
+                earlier.setdefault(moved[above], []).extend(self._uncovered(line))
+        for gap, deletions in earlier.items():
+            self._delete(gap, deletions)
+
+
+def removed_hunks(before: Lines, after: Iterable[Line]) -> list[RemovedHunk]:
+    """Return the uncommitted lines and deletions of `before` that `after` lacks."""
+    left = Counter(chain.from_iterable(map(_parts, after)))
+    texts = [b"", *(line.text for line in before if line.text), b""]
+    gone: list[tuple[int, Line]] = []
+    above = 0
+    for line in before:
+        parts = _parts(line)
+        if line.change and parts and not all(left[part] > 0 for part in parts):
+            gone.append((above, line))
+        else:
+            left.subtract(parts)
+        above += bool(line.text)
+    hunks = []
+    written = enumerate(item for item in gone if item[1].text)
+    for _, run in groupby(written, lambda item: (item[1][0] - item[0], item[1][1].change)):
+        places, lines = zip(*(item for _, item in run), strict=True)
+        hunks.append(RemovedHunk(lines, (texts[places[0]], texts[places[-1] + 2])))
+    deleted = (item for item in gone if not item[1].text)
+    for (at, _), together in groupby(deleted, lambda item: (item[0], item[1].change)):
+        hunks.append(RemovedHunk(tuple(line for _, line in together), (texts[at], texts[at + 1])))
+    return hunks
+
+
+def _parts(line: Line) -> list[tuple[int, bool, bytes]]:
+    """Return what tells an uncommitted line, or each line of a deletion, from all others."""
+    if line.change is None:
+        return []
+    if line.text:
+        return [(line.change, True, line.text)]
+    return [(line.change, False, text) for text in bottom(line.under)]
+
+
+def _letters(text: bytes) -> bytes:
+    return text.translate(None, b" \t\r\n(),\\")

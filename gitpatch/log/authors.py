@@ -1,0 +1,130 @@
+"""Decide whose step it is, when a file is found changed and no edit or apply accounts for that."""
+
+import os
+from collections.abc import Callable, Iterable
+from itertools import takewhile
+from typing import NamedTuple
+
+from gitpatch.log.calls import Call, lies_in
+from gitpatch.log.model import GIT, OUTSIDE, Change, entry_of
+from gitpatch.log.store import Log
+from gitpatch.log.survey import Survey
+from gitpatch.log.writers import Writers
+from gitpatch.repo import disk
+
+
+class Author(NamedTuple):
+    """What the changes of one step share."""
+
+    writer: str = OUTSIDE
+    source: str = "other"
+    call: str | None = None
+    """The call that made them, or during which they were made."""
+    is_claimed: bool = False
+
+
+class Authors:
+    """Applies the rules, in their order: git's versions, a command's targets, then a guess."""
+
+    def __init__(
+        self, log: Log, survey: Survey, writers: Writers, calls: list[Call], running: list[Call]
+    ) -> None:
+        """`running` holds those of the open calls that are known to have started."""
+        self._log, self._survey, self._writers = log, survey, writers
+        self._calls = running + [call for call in calls if call not in running and call.is_at_work]
+
+    def git_call(self) -> str | None:
+        """Return the id of the call that has had git write to the worktree, if that is known."""
+        call = self._sole(lambda call: call.checks_out)
+        return call.id if call else None
+
+    def of(self, change: Change, is_unignored: bool) -> tuple[Author, Change]:
+        """Return the author, and the change with what was found out about it."""
+        path, old_path = change.path, change.old_path or change.path
+
+        def aims(call: Call) -> bool:
+            moves = change.old_path is not None and call.has_target(old_path, is_deleted=True)
+            return moves or call.has_target(path, change.after is None)
+
+        aiming = [call for call in self._calls if aims(call)]
+        gits = [call for call in aiming or self._calls if call.checks_out]
+        if (gits or not aiming) and (source := self._gits_source(change, gits, bool(aiming))):
+            call = _sole(gits) if gits else self._sole(lambda call: call.may_write)
+            found = change._replace(is_presumed=bool(call and not gits))
+            return Author(GIT, source, call.id if call else None), found
+        if aiming := aiming or [call for call in self._calls if call.writes_all]:
+            call = _sole(aiming)
+            return Author(call=call.id if call else None, is_claimed=call is not None), change
+        call = self._sole(lambda call: call.may_write)
+        if call is None or (is_unignored and self._is_older(path, call)):
+            return Author(), change
+        is_shared = bool(self._others_in(old_path, call)) if change.start else False
+        return Author(call=call.id, is_claimed=not is_shared), change._replace(is_presumed=True)
+
+    def _gits_source(self, change: Change, gits: list[Call], is_target: bool) -> str | None:
+        """Return how git made the new version, if it did."""
+        survey, path, after = self._survey, change.path, change.after
+        is_heads = entry_of(after) == entry_of(survey.committed(path, survey.head))
+        # What a command has committed is HEAD's version too.
+        is_committed = path in survey.moved and not survey.checkout_after(path, change.base, after)
+        if is_heads and not is_committed and not change.old_path:
+            if after or (gits and not is_target):
+                return "checkout"
+        if after and any(lies_in(path, call.restored) for call in gits):
+            if self._log.repository.find_blob(after.id) is not None:
+                return "checkout"
+        if any(self._may_be_popped(path, call, is_target) for call in gits):
+            return "stash"
+        if is_target:
+            return None
+        if survey.is_merged(path) or (gits and path in survey.status.unmerged):
+            return "merge"
+        # Git has carried uncommitted lines over to another commit.
+        return "stash" if path in survey.moved and not is_committed else None
+
+    def is_stashed(self, change: Change) -> bool:
+        """Whether a stash has taken a file's uncommitted change away."""
+        survey, path = self._survey, change.path
+        if gits := [call for call in self._calls if call.checks_out]:
+            known = {stash for call in gits for stash in call.stashes}
+            is_new = not any(c.is_stashing for call in gits for c in self._made_in(call, path))
+            if is_new and survey.is_stashed(path, [s for s in survey.stashes if s not in known]):
+                return True
+        is_clean = entry_of(change.after) == entry_of(survey.committed(path, survey.head))
+        return is_clean and survey.holds(path, change.before)
+
+    def _may_be_popped(self, path: str, call: Call, is_target: bool) -> bool:
+        """Whether git may have written what it had put aside. A target's own write comes first."""
+        made = self._made_in(call, path)
+        if is_target and not (call.pops_stash and any(c.state for c in made)):
+            return False
+        if not call.pops_stash:
+            # `--keep-index` leaves what is staged.
+            return any(c.is_stashing for c in made[:1]) and path in self._survey.status.staged
+        return any(c.is_stashing for c in made) or self._survey.is_stashed(path, call.stashes)
+
+    def _made_in(self, call: Call, path: str) -> list[Change]:
+        return list(takewhile(lambda change: change.step.call == call.id, self._log.history(path)))
+
+    def _is_older(self, path: str, call: Call) -> bool:
+        found = disk.status(os.path.join(self._log.workspace.location.top, path))
+        return found is not None and found.st_ctime < call.began
+
+    def _others_in(self, path: str, call: Call) -> list[Change]:
+        """Return the changes of other writers that have uncommitted lines in a file."""
+        changes = map(self._writers.change, self._writers.of(path, self._survey.earlier).counts())
+        return [
+            change
+            for change in changes
+            if change.writer not in (call.writer, GIT)
+            and not (change.step.is_claimed and change.step.call == call.id)
+        ]
+
+    def _sole(self, test: Callable[[Call], bool]) -> Call | None:
+        return _sole(filter(test, self._calls))
+
+
+def _sole(calls: Iterable[Call]) -> Call | None:
+    """Return the first call, if all are one writer's."""
+    listed = list(calls)
+    return listed[0] if len({call.writer for call in listed}) == 1 else None

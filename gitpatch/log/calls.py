@@ -1,0 +1,143 @@
+"""Keep the calls that have begun and not ended: shell commands, edit tools and `run`.
+
+Invariant: a call that may never have run is credited with nothing. What it seems to have written
+is logged as outside, and becomes its own once it ends, or once a process inside it is heard from.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gitpatch.log.store import Log
+from gitpatch.repo.workspace import new_id
+
+_LIFETIME = 24 * 3600
+_AT_WORK = 30 * 60
+
+
+class PlannedFile(NamedTuple):
+    """What an edit tool is expected to do to one file. Contents go by their ids."""
+
+    path: str
+    before: str | None
+    expected: str | None
+    is_certain: bool = True
+    is_whole: bool = False
+    is_blind: bool = False
+
+
+@dataclass
+class Call:
+    """One open call. It holds paths, and never a command line."""
+
+    key: str
+    """The same before and after one use of a tool."""
+    writer: str
+    agent: str | None
+    conversation: str | None = None
+    source: str = "command"
+    marker: dict[str, str] = field(default_factory=dict)
+    """Variables by which a process knows that it descends from the command."""
+    may_write: bool = True
+    """It may change any file."""
+    writes_all: bool = False
+    written: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    """Files, and folders with all that is in them."""
+    restored: list[str] = field(default_factory=list)
+    """The files and folders in which it asks git for some revision's version."""
+    runs_us: bool = False
+    """It starts our command, or our hooks."""
+    checks_out: bool = False
+    """It runs a git command that writes to the worktree."""
+    pops_stash: bool = False
+    stashes: list[str] = field(default_factory=list)
+    """Those that there were when it began."""
+    skips_git_hooks: bool = False
+    head: str | None = None
+    stopped_at: str | None = None
+    """The commit at which a rebase had stopped."""
+    planned: list[PlannedFile] = field(default_factory=list)
+    may_format: bool = False
+    """The tool may run a formatter on what it writes."""
+    began: float = field(default_factory=time.time)
+    id: str = field(default_factory=new_id)
+
+    def has_target(self, path: str, is_deleted: bool) -> bool:
+        return path in self.written or (is_deleted and lies_in(path, self.removed))
+
+    @property
+    def is_at_work(self) -> bool:
+        return time.time() - self.began < _AT_WORK
+
+
+def lies_in(path: str, places: Iterable[str]) -> bool:
+    return any(place == "." or f"{path}/".startswith(f"{place}/") for place in places)
+
+
+def open_calls(log: Log) -> list[Call]:
+    """Return the open calls, newest first."""
+    rows = log.database.rows("SELECT detail FROM calls ORDER BY rowid DESC")
+    calls = [Call(**json.loads(detail)) for (detail,) in rows]
+    for call in calls:
+        call.planned = [PlannedFile(*file) for file in call.planned]
+    return calls
+
+
+def save_call(log: Log, call: Call) -> None:
+    """Open a call, or update it. The caller holds the lock."""
+    log.database.rows("DELETE FROM calls WHERE began < ?", time.time() - _LIFETIME)
+    log.database.rows(
+        "INSERT INTO calls VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET began = ?2, detail = ?3",
+        *(call.key, call.began, json.dumps(vars(call))),
+    )
+
+
+def close_call(log: Log, call: Call) -> None:
+    log.database.rows("DELETE FROM calls WHERE key = ?", call.key)
+
+
+def enclosing_calls(calls: list[Call]) -> list[Call]:
+    """Return the commands that started this process, the innermost first.
+
+    Of those with one marker, only the newest counts, as an older one may have ended unreported.
+    """
+    by_marker: dict[str, list[Call]] = {}
+    for call in calls:
+        if call.marker and call.marker.items() <= os.environ.items():
+            by_marker.setdefault(repr(call.marker), []).append(call)
+    enclosing = []
+    for alike in by_marker.values():
+        # All of Gemini CLI's sessions share one marker.
+        likely = [call for call in alike if call.is_at_work] or alike
+        likely = [call for call in likely if call.runs_us] or likely
+        likely = [call for call in likely if call.may_write] or likely
+        enclosing += likely[:1] if len({call.writer for call in likely}) == 1 else []
+    return enclosing
+
+
+def session_call(log: Log) -> Call | None:
+    """Return the call of a session inside which this process runs."""
+    return next((call for call in enclosing_calls(open_calls(log)) if call.conversation), None)
+
+
+def confirm(log: Log, call: Call) -> None:
+    """Give a call that is known to have run what was logged in its name."""
+    own = "SELECT number FROM steps WHERE call = ?"
+    with log.database.transaction():
+        log.database.rows(
+            f"UPDATE changes SET state = 'pending' WHERE state = 'claimed' AND step IN ({own})",
+            call.id,
+        )
+        log.database.rows(
+            "UPDATE steps SET writer = ?, source = ?, agent = ?, is_claimed = 0"
+            " WHERE call = ? AND is_claimed",
+            *(call.writer, call.source, call.agent, call.id),
+        )
+        log.database.rows(
+            "UPDATE steps SET actor = ?, conversation = ? WHERE call = ?",
+            *(call.writer, call.conversation, call.id),
+        )

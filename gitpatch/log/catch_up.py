@@ -1,0 +1,280 @@
+"""Compare the worktree with the log's last versions, and append what differs.
+
+Invariant: the log has no gaps. Whoever is about to write a file, or to answer for it, catches up on
+it first, so that each change of a file starts from the version that the one before it left.
+"""
+
+import os
+from collections.abc import Collection, Iterator
+
+from gitpatch.errors import GitPatchError, Notice
+from gitpatch.lines.renames import find_renames
+from gitpatch.log.authors import Author, Authors
+from gitpatch.log.calls import Call, close_call, confirm, enclosing_calls, open_calls, save_call
+from gitpatch.log.edit_results import own_result
+from gitpatch.log.model import GIT, Change, entry_of, new_step
+from gitpatch.log.scanner import Scanner, may_have_changed
+from gitpatch.log.store import PENDING, LastVersion, Log
+from gitpatch.log.survey import Survey
+from gitpatch.log.writers import Writers
+from gitpatch.repo import history
+from gitpatch.repo.worktree import Worktree
+
+_ANCESTORS = 16
+_READERS_WAIT = 2
+
+
+def catch_up(
+    log: Log,
+    named: Collection[str] = (),
+    *,
+    is_whole: bool = False,
+    keeps_all: bool = True,
+    ended: Call | None = None,
+    snapshot: Worktree | None = None,
+    timeout: float | None = None,
+) -> None:
+    """Log what has changed in the named files, or in the whole worktree as well.
+
+    With `keeps_all`, the named files are kept whatever the budget. `ended` is a call that has just been reported to have run.
+    """
+    if not log.workspace.has_worktree:
+        return
+    survey, writers = Survey(log, is_whole), Writers(log)
+    if any(call.may_write for call in open_calls(log)):
+        # A guess at an author goes by the file's writers, which can be slow to work out.
+        for path, last in log.last_versions(None if survey.is_whole else named).items():
+            if not last.is_ignored and may_have_changed(log, path, last):
+                writers.of(path, survey.earlier)
+        writers.save()
+    with log.locked(timeout), log.database.transaction():
+        survey = survey if survey.is_current() else Survey(log, is_whole)
+        _Comparison(log, survey, writers, snapshot, ended).log_changes(set(named), keeps_all)
+
+
+def end_call(log: Log, call: Call, has_run: bool = True) -> None:
+    """Log what a call has left, and close it."""
+    named = call.written if call.source == "edit" else ()
+    try:
+        if call.may_write or call.source == "edit":
+            catch_up(log, named, is_whole=call.may_write, ended=call if has_run else None)
+    finally:
+        with log.locked():
+            close_call(log, call)
+
+
+def catch_up_to_read(
+    log: Log, paths: Collection[str] | None = None, timeout: float = _READERS_WAIT
+) -> None:
+    """Catch up on some files, or on all. Where the log cannot be written, only warn of that."""
+    try:
+        wait = min(log.workspace.lock_timeout, timeout)
+        catch_up(log, paths or (), is_whole=paths is None, keeps_all=False, timeout=wait)
+    except (GitPatchError, OSError) as error:
+        if isinstance(error, GitPatchError) and error.code != "locked":
+            if error.problems[0].path != log.database.path:
+                raise
+        log.notices.append(Notice("journal", f"the latest changes are not logged: {error}"))
+
+
+def with_renames(log: Log, changes: list[Change]) -> list[Change]:
+    """Return the changes, with each created file that was made from a deleted one as a rename."""
+    by_path = {change.path: change for change in changes}
+    deleted = {c.path: c.before.id for c in changes if c.before and not c.after}
+    created = {c.path: c.after.id for c in changes if c.after and not c.before}
+    for path, old_path in find_renames(deleted, created, log.contents.get).items():
+        by_path[path] = by_path[path]._replace(old_path=old_path, origin=by_path[old_path].before)
+        by_path[old_path] = by_path[old_path]._replace(moved_to=path)
+    return list(by_path.values())
+
+
+def ancestors_of(log: Log, head: str | None) -> list[str]:
+    return history.first_parents(log.repository, head, _ANCESTORS)
+
+
+class _Comparison:
+    """One look at the worktree, under the lock."""
+
+    def __init__(
+        self,
+        log: Log,
+        survey: Survey,
+        writers: Writers,
+        snapshot: Worktree | None,
+        ended: Call | None,
+    ) -> None:
+        self._log, self._survey, self._ended = log, survey, ended
+        self._calls = open_calls(log)
+        self._running = enclosing_calls(self._calls)
+        self._running += [call for call in self._calls if ended and call.id == ended.id]
+        self._authors = Authors(log, survey, writers, self._calls, self._running)
+        self._scanner = Scanner(log, snapshot, survey.head)
+        self._ignored: set[str] = set()
+
+    def log_changes(self, named: set[str], keeps_all: bool) -> None:
+        log, survey = self._log, self._survey
+        planned = {file.path for call in self._calls for file in call.planned}
+        kept = planned | named if keeps_all else planned
+        named = named | planned
+        known = log.last_versions(None if survey.is_whole else named | survey.moved)
+        paths = self._paths_to_compare(named, known)
+        self._scanner.worktree.expect(paths)
+        self._scanner.pass_over_crowds([p for p in paths if p not in known and p not in kept])
+        found: dict[str, LastVersion] = {}
+        changes: dict[str, Change] = {}
+        for path in sorted(paths):
+            last = known.get(path) or LastVersion(survey.committed(path, survey.earlier))
+            is_dirty = path in known or path in survey.listed or path in survey.hidden
+            if is_dirty or path in named or not survey.is_whole:
+                found[path] = self._scanner.look(path, last, path in kept)
+            else:
+                found[path] = LastVersion(survey.committed(path, survey.head))
+            if entry_of(found[path].version) != entry_of(last.version) or path in survey.moved:
+                base = survey.base_of(path, last.version)
+                changes[path] = Change(path, last.version, found[path].version, base)
+        self._log_stashing(changes)
+        self._log_checkouts(changes)
+        self._log_edits(changes)
+        self._log_the_rest([c for c in changes.values() if _differs(c)])
+        self._note_versions(found, known, set(changes))
+        log.notices += self._scanner.notices()
+        for call in self._running:
+            confirm(log, call)
+
+    def _paths_to_compare(self, named: set[str], known: dict[str, LastVersion]) -> set[str]:
+        survey = self._survey
+        paths = named | survey.moved | survey.listed | survey.hidden
+        unlisted = {p for p in known if not known[p].is_ignored or p in named} | named
+        self._ignored = self._log.repository.ignored(
+            [p for p in unlisted - survey.listed if not survey.committed(p, survey.head)]
+        )
+        self._ignored |= {p for p in known if known[p].is_ignored} - unlisted - paths
+        newly_ignored = {p for p in self._ignored & known.keys() if not known[p].is_ignored}
+        self._log.set_last_versions({p: known[p]._replace(is_ignored=True) for p in newly_ignored})
+        self._log.database.many(
+            f"UPDATE changes SET state = '' WHERE path = ? AND {PENDING}"
+            " AND (SELECT source FROM steps WHERE number = step) != 'patch'",
+            ([os.fsencode(path)] for path in newly_ignored),
+        )
+        aimed_at = (
+            path
+            for path in self._ignored & known.keys()
+            if any(call.has_target(path, is_deleted=True) for call in self._calls)
+        )
+        return paths | (known.keys() - self._ignored) | set(aimed_at)
+
+    def _log_stashing(self, changes: dict[str, Change]) -> None:
+        """Log git's part, where a stash has taken a file's uncommitted change."""
+        stashed = []
+        for path, change in changes.items():
+            clean = self._survey.committed(path, change.base)
+            is_dirty = entry_of(change.before) != entry_of(clean)
+            if is_dirty and _differs(change) and self._authors.is_stashed(change):
+                stashed.append(change._replace(after=clean, is_stashing=True))
+                changes[path] = change._replace(before=clean)
+        if stashed:
+            call = self._authors.git_call()
+            self._log.append(new_step(GIT, "stash", self._survey.earlier, call=call), stashed)
+
+    def _log_checkouts(self, changes: dict[str, Change]) -> None:
+        """Log git's part, where a file without changes went to another commit's version."""
+        survey = self._survey
+        steps: dict[tuple[str | None, str], list[Change]] = {}
+        for path, change in changes.items():
+            is_clean = entry_of(change.before) == entry_of(survey.committed(path, change.base))
+            if is_clean and (found := survey.checkout_after(path, change.base, change.after)):
+                version = survey.committed(path, found[0])
+                steps.setdefault(found, []).append(change._replace(after=version, is_clean=True))
+                changes[path] = change._replace(before=version, base=found[0])
+        for (commit, source), own in steps.items():
+            call = self._authors.git_call()
+            self._log.append(new_step(GIT, source, commit, call=call), own)
+
+    def _log_edits(self, changes: dict[str, Change]) -> None:
+        """Log the part of each edit tool whose result has appeared."""
+        for call in sorted(self._calls, key=lambda call: call not in self._running):
+            has_ended = self._ended is not None and call.id == self._ended.id
+            own = []
+            for file in (file for file in call.planned if file.path in changes):
+                change = changes[file.path]
+                if call.may_format and has_ended:
+                    file = file._replace(is_certain=False)
+                if made := own_result(self._log, self._scanner, file, change, has_ended):
+                    own.append(self._recorded(made, "pending"))
+                    changes[file.path] = change._replace(before=made.after)
+            if own:
+                step = new_step(call.writer, "edit", self._survey.head, agent=call.agent)
+                ancestors = ancestors_of(self._log, step.head)
+                step = step._replace(conversation=call.conversation, ancestors=ancestors)
+                self._log.append(step, with_renames(self._log, own))
+                done = {change.path for change in own}
+                call.planned = [file for file in call.planned if file.path not in done]
+                call.written = [path for path in call.written if path not in done]
+                save_call(self._log, call)
+
+    def _log_the_rest(self, changes: list[Change]) -> None:
+        head = self._survey.head
+        is_unignored = any(c.path.rpartition("/")[2] == ".gitignore" for c in changes)
+        steps: dict[Author, list[Change]] = {}
+        for author, change in self._with_authors(changes, is_unignored):
+            own = self._recorded(change, "claimed") if author.is_claimed else change
+            steps.setdefault(author, []).append(own)
+        for author, own_changes in steps.items():
+            ancestors = ancestors_of(self._log, head) if author.is_claimed else ()
+            step = new_step(head=head, ancestors=ancestors, **author._asdict())
+            self._log.append(step, own_changes)
+
+    def _with_authors(
+        self, changes: list[Change], is_unignored: bool
+    ) -> Iterator[tuple[Author, Change]]:
+        plain = {change.path: change for change in changes}
+        # What git takes away, it has not renamed.
+        paired = {
+            change.path: change
+            for change in with_renames(self._log, [c for c in changes if not self._is_heads(c)])
+        }
+        for change in (plain | paired).values():
+            if not change.moved_to:
+                author, found = self._authors.of(change, is_unignored and not change.start)
+                if found.old_path:
+                    yield author, paired[found.old_path]._replace(is_presumed=found.is_presumed)
+                yield author, found
+
+    def _is_heads(self, change: Change) -> bool:
+        """Whether a tracked file has come back as HEAD has it, with no command to aim at it."""
+        committed = self._survey.committed(change.path, self._survey.head)
+        is_back = change.after is not None and entry_of(change.after) == entry_of(committed)
+        is_aimed_at = any(call.has_target(change.path, False) for call in self._calls)
+        return is_back and change.path not in self._survey.moved and not is_aimed_at
+
+    def _recorded(self, change: Change, state: str) -> Change:
+        """Let a change wait for a commit, unless its file is ignored."""
+        survey = self._survey
+        if change.before and change.after:
+            self._scanner.keep_committed(change.path, change.before)
+        is_committed = entry_of(change.after) == entry_of(
+            survey.committed(change.path, survey.head)
+        )
+        head = change.base if is_committed else survey.head
+        return change if change.path in self._ignored else change._replace(state=state, head=head)
+
+    def _note_versions(
+        self, found: dict[str, LastVersion], known: dict[str, LastVersion], logged: set[str]
+    ) -> None:
+        survey = self._survey
+        files: dict[str, LastVersion | None] = {}
+        for path, last in found.items():
+            version = last.version
+            is_clean = entry_of(version) == entry_of(survey.committed(path, survey.head))
+            is_plain = version is None or version.disk in (None, version.id)
+            now = last._replace(is_ignored=path in self._ignored)
+            row = None if is_clean and is_plain and path not in survey.hidden else now
+            if path in logged or row != known.get(path):
+                files[path] = row
+        self._log.set_last_versions(files)
+        if survey.logged != (survey.head or ""):
+            self._log.database.set_fact("head", survey.head or "")
+
+
+def _differs(change: Change) -> bool:
+    return entry_of(change.before) != entry_of(change.after)

@@ -1,0 +1,234 @@
+"""Answer which version of a file a conversation has seen.
+
+Invariant: it has seen only what it was shown or wrote itself. If that is lost, it has seen nothing.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from enum import IntEnum
+from functools import cached_property
+
+from xxhash import xxh3_128_hexdigest
+
+from gitpatch.anchors import to_bytes
+from gitpatch.engine.files import is_binary
+from gitpatch.lines.seen import with_own_change, with_shown_lines
+from gitpatch.log.catch_up import catch_up
+from gitpatch.log.model import Change, Version, as_version
+from gitpatch.log.scanner import LARGEST_FILE, status_of
+from gitpatch.log.store import Log
+from gitpatch.log.writers import Writers
+from gitpatch.repo import disk
+from gitpatch.repo.worktree import Worktree
+
+_NAME_LENGTH = 4
+
+
+class Knows(IntEnum):
+    """What a file counts as, for a conversation that was never shown it."""
+
+    NOTHING = 0
+    HEAD = 1
+    """As committed when the conversation was first heard of."""
+    WORKTREE = 2
+    """As it was when the conversation began."""
+
+
+def conversation_id(client: str, session: str, subagent: str = "") -> str:
+    return xxh3_128_hexdigest(to_bytes(f"{client} {session} {subagent}"))
+
+
+class Conversation:
+    """One conversation in one worktree: a session's own, or that of one of its subagents."""
+
+    def __init__(self, log: Log, name: str) -> None:
+        """Open one that has begun."""
+        self.log, self.id, self._database = log, name, log.database
+        query = "SELECT writer, knows, began, began_at, head FROM conversations WHERE id = ?"
+        (row,) = self._database.rows(query, name)
+        self.writer: str = row[0]
+        self._knows, self._began, self._began_at, self._head = row[1:]
+
+    @classmethod
+    def open(
+        cls, log: Log, client: str, session: str, subagent: str, knows: Knows, is_new: bool
+    ) -> "Conversation":
+        """Open a conversation, or begin it. `is_new` says that it has had no earlier turns."""
+        database, name = log.database, conversation_id(client, session, subagent)
+        query = "SELECT knows FROM conversations WHERE id = ?"
+        if database.value(query, name) is None:
+            parent = conversation_id(client, session)
+            if subagent and (inherited := database.value(query, parent)) is not None:
+                knows, is_new = Knows(inherited), True
+            if knows is Knows.WORKTREE:
+                catch_up(log, is_whole=True)
+            with log.locked(), database.transaction():
+                knows = Knows.NOTHING if database.fact("was_lost") and not is_new else knows
+                database.rows(
+                    "INSERT OR IGNORE INTO conversations VALUES"
+                    " (?1, ?2, ?3, (SELECT ifnull(max(id), 0) FROM changes), ?4, ?5, ?4)",
+                    *(name, _session_name(log, client, parent), int(knows), time.time()),
+                    log.repository.read_ref("HEAD"),
+                )
+        return cls(log, name)
+
+    @cached_property
+    def worktree(self) -> Worktree:
+        return Worktree(self.log.workspace)
+
+    def live(self, path: str) -> bytes | None:
+        """Return a file as it is now. Raise LookupError if it is too large, or unreadable."""
+        found = status_of(self.log, path)
+        if found and found.st_size > LARGEST_FILE:
+            raise LookupError(path)
+        try:
+            file = found and disk.read(os.path.join(self.log.workspace.location.top, path), found)
+        except PermissionError:
+            raise LookupError(path) from None
+        return file and file.data
+
+    def content(self, path: str, version: Version | None) -> bytes | None:
+        """Return a logged version's bytes on disk. Raise LookupError if they were not kept."""
+        file = self.log.disk_file(path, version, self.worktree)
+        return file and file.data
+
+    def has_read(self, path: str) -> bool:
+        return bool(self._row(path))
+
+    def version_seen(
+        self, path: str, current: bytes | None, below: int | None = None
+    ) -> bytes | None:
+        """Return what the agent takes a file to hold, now that it holds `current`.
+
+        `below` is the change that has replaced that, if it is no longer the last version.
+        """
+        if row := self._row(path):
+            seen = self.log.contents.get(row[0][0]) if row[0][0] else None
+        else:
+            seen = self._at_the_beginning(path, current)
+        last = next(self.log.history(path, below), None) if seen != current else None
+        if last and last.step.source == "stash":
+            return self._past_stash(last, seen, current, is_last=below is None)
+        return seen
+
+    def saw(self, path: str, data: bytes | None) -> None:
+        with self._database.transaction():
+            like = self.log.last_versions([path]).get(path)
+            name = self.keep(data, like.version.disk if like and like.version else None)
+            row = (self.id, os.fsencode(path), name)
+            self._database.rows("REPLACE INTO seen VALUES (?, ?, ?, NULL)", *row)
+            self._database.rows(
+                "UPDATE conversations SET used = ? WHERE id = ?", time.time(), self.id
+            )
+
+    def was_shown(self, path: str, current: bytes, is_shown: Callable[[int], bool]) -> None:
+        """Note that some lines of a file were shown, by their indexes."""
+        seen = self.version_seen(path, current)
+        if seen == current or is_binary(current):
+            self.saw(path, current)
+        elif (shown := with_shown_lines(seen or b"", current, is_shown)) != (seen or b""):
+            self.saw(path, shown)
+
+    def took_part_in(self, change: Change, is_blind: bool, only_layout: bool) -> None:
+        """Take in a change of the agent's own. For the flags, see `with_own_change`."""
+        path = change.old_path or change.path
+        before, after = self.content(path, change.start), self.content(change.path, change.after)
+        if before is None or after is None or change.is_whole:
+            if not only_layout:
+                self.saw(change.path, after)
+            return
+        seen = self.version_seen(path, before, change.id) or b""
+        if is_binary(before) or is_binary(after):
+            self.saw(change.path, seen if only_layout else after)
+        else:
+            self.saw(change.path, with_own_change(seen, before, after, only_layout, is_blind))
+
+    def was_denied(self, path: str, seen: bytes | None, current: bytes, result: bytes) -> None:
+        """Note a whole-file write that was denied, with the lines of `current` that it lacked."""
+        with self._database.transaction():
+            self.saw(path, seen)
+            denial = json.dumps([self.log.contents.id_of(current), self.keep(result)])
+            update = "UPDATE seen SET denial = ? WHERE conversation = ? AND path = ?"
+            self._database.rows(update, denial, self.id, os.fsencode(path))
+
+    def denied_result(self, path: str, current: bytes) -> bytes | None:
+        """Return the write that was denied last, if the file is as that denial showed it."""
+        told, result = next((json.loads(d) for _, d in self._row(path) if d), ("", ""))
+        return self.log.contents.get(result) if told == self.log.contents.id_of(current) else None
+
+    def keep(self, data: bytes | None, like: str | None = None) -> str | None:
+        """Store a content, and return its id."""
+        if data is None:
+            return None
+        self.log.contents.put(name := self.log.contents.id_of(data), data, like)
+        return name
+
+    def _row(self, path: str) -> list[tuple[str | None, str | None]]:
+        query = "SELECT content, denial FROM seen WHERE conversation = ? AND path = ?"
+        return self._database.rows(query, self.id, os.fsencode(path))
+
+    def _at_the_beginning(self, path: str, current: bytes | None) -> bytes | None:
+        if self._knows == Knows.NOTHING:
+            return None
+        if self._knows == Knows.HEAD:
+            version = as_version(self.log.tree(self._head).entry(path))
+        else:
+            first = "id = (SELECT min(id) FROM changes WHERE path = ? AND id > ?)"
+            later = self.log.changes(first, os.fsencode(path), self._began)
+            version = later[0].before if later else self.log.last_version(path)
+        if version is None or (version.disk and not self.log.tree(self._head).entry(path)):
+            # The log knows nothing of an ignored file until it is needed.
+            found = status_of(self.log, path)
+            if found and found.st_ctime < self._began_at and self.log.repository.ignored([path]):
+                return current
+        if version and current is not None and version.disk is None:
+            if self.worktree.stored_form(path, disk.private(current)).id == version.id:
+                return current
+        try:
+            return self.content(path, version)
+        except LookupError:
+            return (
+                current
+                if version and current and version.disk == self.log.contents.id_of(current)
+                else None
+            )
+
+    def _past_stash(
+        self, stash: Change, seen: bytes | None, current: bytes | None, is_last: bool
+    ) -> bytes | None:
+        """Count as seen what a stash has taken away, and the agent's own lines that it gave back.
+
+        Neither is anyone's work that a write could lose.
+        """
+        try:
+            before, after = (self.content(stash.path, v) for v in (stash.before, stash.after))
+        except LookupError:
+            return seen
+        if after != current:
+            return seen
+        if stash.is_stashing:
+            return with_own_change(seen or b"", before, after, False) if before and after else after
+        if current is None or not is_last:
+            return seen
+        writers = Writers(self.log)
+        lines = [line for line in writers.of(stash.path, self.log.head).lines if line.text]
+        changes = (writers.change(line.change or 0) for line in lines)
+        own = {
+            at
+            for at, c in enumerate(changes)
+            if c.step.conversation == self.id and c.writer == self.writer and not c.is_presumed
+        }
+        return with_shown_lines(seen or b"", current, own.__contains__)
+
+
+def _session_name(log: Log, client: str, key: str) -> str:
+    """Return a session's name as a writer. It is as short as it can be among the others."""
+    for length in range(_NAME_LENGTH, len(key)):
+        log.database.rows(
+            "INSERT OR IGNORE INTO sessions VALUES (?, ?)", key, f"{client}:{key[:length]}"
+        )
+        if name := log.database.value("SELECT writer FROM sessions WHERE key = ?", key):
+            break
+    return str(name)

@@ -1,0 +1,247 @@
+"""Open the log's SQLite file, and turn its failures into ours.
+
+It has a rollback journal, since a sandbox cannot read a database in WAL mode. Like git's checkout,
+it flushes nothing to the disk.
+"""
+
+import os
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from gitpatch.errors import EnvironmentFailure, GitPatchError, Notice, failure
+from gitpatch.repo import disk
+from gitpatch.repo.workspace import Workspace, new_id, state_in
+
+FILE = "log.sqlite"
+DAMAGED = "damaged-"
+_FORMAT = 1
+_TABLES = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, value);
+CREATE TABLE steps (number INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT UNIQUE, time, writer, source,
+    agent, actor, conversation, call, is_claimed, fingerprint, is_seen DEFAULT 0, detail);
+CREATE INDEX claims ON steps (call) WHERE call IS NOT NULL;
+CREATE INDEX repeats ON steps (fingerprint) WHERE fingerprint IS NOT NULL;
+CREATE INDEX unseen ON steps (conversation) WHERE conversation IS NOT NULL AND NOT is_seen;
+CREATE TABLE changes (id INTEGER PRIMARY KEY AUTOINCREMENT, step, path, state, head,
+    partly_committed, undone_by, removed, detail);
+CREATE INDEX by_step ON changes (step);
+CREATE INDEX by_path ON changes (path, id);
+CREATE INDEX waiting ON changes (id) WHERE state = 'pending' AND undone_by IS NULL;
+CREATE TABLE files (path PRIMARY KEY, version, stamp, is_ignored);
+CREATE TABLE calls (key TEXT PRIMARY KEY, began, detail);
+CREATE TABLE sessions (key TEXT PRIMARY KEY, writer TEXT UNIQUE);
+CREATE TABLE conversations (id TEXT PRIMARY KEY, writer, knows, began, began_at, head, used);
+CREATE TABLE seen (conversation, path, content, denial, PRIMARY KEY (conversation, path));
+CREATE TABLE shown (base TEXT UNIQUE, lines);
+CREATE TABLE losses (change INTEGER PRIMARY KEY, path, detail);
+"""
+_CONTENTS = "CREATE TABLE contents (id TEXT PRIMARY KEY, parent, depth, data);"
+# These hold users' text. In a shared repository each user has a file for them.
+_PRIVATE_TABLES = """
+CREATE TABLE writers (path PRIMARY KEY, upto, state);
+CREATE TABLE hunks (id INTEGER PRIMARY KEY, path, kind, key, removed_by, detail);
+CREATE INDEX hunks_by_key ON hunks (path, kind, key);
+CREATE INDEX hunks_by_change ON hunks (removed_by);
+"""
+_SETTINGS = "PRAGMA {0}.synchronous = OFF; PRAGMA {0}.secure_delete = ON;"
+
+
+class Database:
+    """The connection. Where the file cannot be written, it works on a copy in memory."""
+
+    def __init__(self, workspace: Workspace, notices: list[Notice]) -> None:
+        self._workspace, self._notices = workspace, notices
+        self._folder = state_in(workspace.require_repository())
+        self.path = os.path.join(self._folder, FILE)
+        self._connection: sqlite3.Connection | None = None
+        self._is_writable = not workspace.uses_spool and os.access(
+            self._folder if os.path.isdir(self._folder) else os.path.dirname(self._folder), os.W_OK
+        )
+        self.is_in_memory = True
+        self.stores = ["main"]
+        """The databases that hold contents. Private ones go into `private_store`."""
+        self.private_store = "main"
+
+    def create(self) -> None:
+        """Make sure that the file is there. The caller holds the lock."""
+        if not self._is_writable or (self._connection and not self.is_in_memory):
+            return
+        self.close()
+        self._connected()
+        if not self.is_in_memory:
+            return
+        self.close()
+        was_lost = any(name.startswith(DAMAGED) for name in os.listdir(self._folder))
+        is_shared = bool(self._workspace.sharing.granted)
+        self._make_file(self.path, _TABLES + _CONTENTS + ("" if is_shared else _PRIVATE_TABLES))
+        self._workspace.sharing.share(self.path)
+        self.set_fact("was_lost", was_lost)
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """Run one statement. Paths go in as bytes, since they need not be UTF-8."""
+        with self._failures():
+            return self._connected().execute(query, values).fetchall()
+
+    def value(self, query: str, *values: object) -> Any:
+        return next((row[0] for row in self.rows(query, *values)), None)
+
+    def many(self, query: str, values: Iterable[Sequence[object]]) -> None:
+        with self.transaction(), self._failures():
+            self._connected().executemany(query, values)
+
+    def fact(self, name: str) -> Any:
+        return self.value("SELECT value FROM facts WHERE name = ?", name)
+
+    def set_fact(self, name: str, value: object) -> None:
+        self.rows("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Store all that the block writes, or nothing. Blocks may nest."""
+        with self._failures():
+            connection = self._connected()
+        if connection.in_transaction:
+            yield
+            return
+        # A deferred start spares the read-only file of a copy in memory.
+        self.rows("BEGIN" if self.is_in_memory else "BEGIN IMMEDIATE")
+        try:
+            yield
+            self.rows("COMMIT")
+        finally:
+            if connection is self._connection and connection.in_transaction:
+                self.rows("ROLLBACK")
+
+    def check(self) -> None:
+        """Read every page, and set the file aside if one is damaged."""
+        with suppress(_Damaged):
+            if (found := self.value("PRAGMA quick_check(1)")) != "ok":
+                self._set_aside(found)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _connected(self) -> sqlite3.Connection:
+        if self._connection is None:
+            try:
+                return self._connect()
+            except _Damaged as error:
+                self._notices.append(Notice("journal", error.problems[0].message))
+                return self._connect()
+        return self._connection
+
+    def _connect(self) -> sqlite3.Connection:
+        exists = os.path.exists(self.path)
+        self.is_in_memory = not (exists and self._is_writable)
+        with self._failures():
+            self._connection = connection = sqlite3.connect(
+                ":memory:" if self.is_in_memory else _address(self.path, "rw"),
+                timeout=max(self._workspace.lock_timeout, 1),
+                isolation_level=None,
+                uri=True,
+                check_same_thread=False,
+            )
+            weakref.finalize(self, connection.close)
+            self.stores, self.private_store = ["main"], "main"
+            if self.is_in_memory:
+                self._copy_into(connection, exists)
+            else:
+                self._check_format(connection, "main")
+                self._attach_private_file(connection)
+        return connection
+
+    def _check_format(self, connection: sqlite3.Connection, name: str) -> None:
+        (found,) = connection.execute(f"PRAGMA {name}.user_version").fetchone()
+        if found > _FORMAT:
+            self.close()
+            hint = "upgrade git apply-tagged"
+            raise failure("io", "the log is from a later version", hint, path=self.path)
+        if found < _FORMAT:
+            raise self._set_aside("it is empty")
+        connection.executescript(_SETTINGS.format(name))
+
+    def _attach_private_file(self, connection: sqlite3.Connection) -> None:
+        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'hunks'").fetchall():
+            path = f"{self.path}-{os.getuid()}"
+            if not os.path.exists(path):
+                self._make_file(path, _CONTENTS + _PRIVATE_TABLES)
+            connection.execute("ATTACH ? AS own", [path])
+            connection.executescript(_SETTINGS.format("own"))
+            self.stores, self.private_store = ["main", "own"], "own"
+
+    def _copy_into(self, connection: sqlite3.Connection, exists: bool) -> None:
+        connection.executescript(_TABLES + _CONTENTS + _PRIVATE_TABLES)
+        if exists:
+            connection.execute("ATTACH ? AS home", [_address(self.path, "ro")])
+            self._check_format(connection, "home")
+            tables = "SELECT name FROM home.sqlite_master WHERE type = 'table' ORDER BY name DESC"
+            for (name,) in connection.execute(tables).fetchall():
+                if name != "contents":
+                    connection.execute(f"DELETE FROM main.{name}")
+                    connection.execute(f"INSERT INTO main.{name} SELECT * FROM home.{name}")
+            self.stores.append("home")
+
+    def _make_file(self, path: str, tables: str) -> None:
+        """Create a database whole, so that an empty one is known to be damaged."""
+        draft = f"{path}.new"
+        disk.remove(draft)
+        disk.create(draft, disk.private(b""))
+        with self._failures():
+            connection = sqlite3.connect(draft, isolation_level=None)
+            try:
+                connection.executescript(
+                    "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                    f"BEGIN; {tables} PRAGMA user_version = {_FORMAT}; COMMIT;"
+                )
+            finally:
+                connection.close()
+        disk.remove(f"{path}-journal")
+        os.replace(draft, path)
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise self._set_aside(str(error)) from error
+            if not isinstance(error, sqlite3.OperationalError):
+                raise
+            if code == sqlite3.SQLITE_BUSY:
+                hint = "wait for the other git apply-tagged, or raise applyTagged.lockTimeout"
+                raise failure("locked", "the log is in use", hint, path=self.path) from error
+            hint = "free some space on that disk, or mend the file's permissions, and try again"
+            message = f"the log cannot be used: {error}"
+            raise failure("io", message, hint, path=self.path) from error
+
+    def _set_aside(self, reason: str) -> GitPatchError:
+        self.close()
+        message = f"the log was damaged ({reason})"
+        if not self._is_writable:
+            hint = "run `git apply-tagged status` outside the sandbox, which begins a new one"
+            return failure("io", message, hint, path=self.path)
+        aside = os.path.join(self._folder, DAMAGED + new_id())
+        os.replace(self.path, aside)
+        for name in os.listdir(self._folder):
+            if name.startswith(f"{FILE}-"):
+                os.replace(os.path.join(self._folder, name), f"{aside}{name.removeprefix(FILE)}")
+        message += (
+            f", and is now {aside}. Your files are untouched. A new log begins, in which the"
+            " uncommitted lines count as made by hand"
+        )
+        return _Damaged(*failure("io", message, "run the command again").problems)
+
+
+class _Damaged(EnvironmentFailure):
+    """The file has been set aside."""
+
+
+def _address(path: str, mode: str) -> str:
+    return f"{Path(path).as_uri()}?mode={mode}"

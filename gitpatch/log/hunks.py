@@ -1,0 +1,75 @@
+"""Keep the uncommitted lines that a file has lost, so that they are known when they come back."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest
+
+from gitpatch.lines.uncommitted import Line
+from gitpatch.lines.writers import RemovedHunk
+from gitpatch.log.database import Database
+
+LINES, FACTS, COMMITTED = "lines", "facts", "committed"
+"""The kinds: removed lines, removed facts about the file, and lines that a commit has taken."""
+
+
+class Hunks:
+    """One file's hunks of one kind. What changes is stored only by `save`."""
+
+    def __init__(self, database: Database, path: str, kind: str) -> None:
+        self._database, self._place = database, (os.fsencode(path), kind)
+        self._added: dict[int, tuple[int, RemovedHunk]] = {}
+        self._dropped: set[int] = set()
+        self._ids = count(-1, -1)
+
+    def find(self, keys: set[bytes] | None) -> list[RemovedHunk]:
+        """Return those with these keys, or all. The newest come first."""
+        query = "SELECT id, detail FROM hunks WHERE path = ? AND kind = ?"
+        sought = [] if keys is None else [json.dumps(list(map(xxh3_64_hexdigest, keys)))]
+        query += " AND key IN (SELECT value FROM json_each(?))" * len(sought)
+        rows = sorted(self._database.rows(query, *self._place, *sought), reverse=True)
+        stored = (read_hunk(detail, name) for name, detail in rows if name not in self._dropped)
+        added = (hunk for _, hunk in reversed(self._added.values()))
+        return [*(hunk for hunk in added if keys is None or hunk.key in keys), *stored]
+
+    def add(self, hunks: Iterable[RemovedHunk], removed_by: int) -> None:
+        for hunk in hunks:
+            name = next(self._ids)
+            self._added[name] = removed_by, hunk._replace(id=name)
+
+    def drop(self, name: int) -> None:
+        if not self._added.pop(name, None):
+            self._dropped.add(name)
+
+    def save(self) -> None:
+        if self._dropped:
+            self._database.many("DELETE FROM hunks WHERE id = ?", ([n] for n in self._dropped))
+        for removed_by, hunk in self._added.values():
+            detail = json.dumps(
+                [encode(hunk.lines), [n.decode("latin-1") for n in hunk.neighbours]]
+            )
+            row = (*self._place, xxh3_64_hexdigest(hunk.key), removed_by, detail)
+            self._database.rows("INSERT INTO hunks VALUES (NULL, ?, ?, ?, ?, ?)", *row)
+        self._added, self._dropped = {}, set()
+
+
+def removed_by(database: Database, change: int) -> list[RemovedHunk]:
+    """Return the hunks that a change removed, and that have not come back."""
+    query = "SELECT detail FROM hunks WHERE removed_by = ? AND kind != ?"
+    return [read_hunk(detail) for (detail,) in database.rows(query, change, COMMITTED)]
+
+
+def read_hunk(detail: str, name: int = 0) -> RemovedHunk:
+    lines, (above, below) = json.loads(detail)
+    return RemovedHunk(decode(lines), (above.encode("latin-1"), below.encode("latin-1")), name)
+
+
+def encode(lines: Iterable[Line]) -> list[Any]:
+    return [[line.text.decode("latin-1"), line.change, *encode(line.under)] for line in lines]
+
+
+def decode(items: Sequence[Any]) -> tuple[Line, ...]:
+    return tuple(Line(text.encode("latin-1"), n, decode(under)) for text, n, *under in items)

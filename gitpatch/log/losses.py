@@ -1,0 +1,83 @@
+"""Keep the changes that an agent's command has overwritten, until they are back or accepted.
+
+Such a change may never have been committed, so nothing in git could show the loss.
+"""
+
+import json
+import os
+from dataclasses import dataclass
+
+from gitpatch.engine.linemap import Block
+from gitpatch.lines.losses import overwritten_blocks
+from gitpatch.log.model import Change
+from gitpatch.log.store import Log
+from gitpatch.repo import disk
+
+VERSIONS = ("seen", "had", "wrote")
+_FLAGS = ("is_told", "is_restored", "is_accepted")
+
+
+@dataclass
+class Loss:
+    """The arrived changes that one step took out of one file."""
+
+    change: Change
+    path: str
+    """The file's name now."""
+    seen: bytes | None
+    had: bytes | None
+    """The file with those changes."""
+    wrote: bytes | None
+    blocks: list[Block]
+    """The changes, from `seen` to `had`."""
+    is_told: bool = False
+    is_restored: bool = False
+    """The worktree has had them again. The index may still lack them."""
+    is_accepted: bool = False
+
+    @property
+    def stops_a_commit(self) -> bool:
+        return not (self.is_accepted or self.change.is_presumed)
+
+    def missing_from(self, data: bytes | None) -> list[Block]:
+        """Return the changes that this version of the file still overwrites."""
+        if data == self.wrote or (data is None and self.had is not None):
+            return self.blocks
+        versions = ((self.seen, own, self.had, data) for own in (self.seen, self.wrote))
+        found = {block for four in versions for block in overwritten_blocks(*four)}
+        return [block for block in self.blocks if block in found]
+
+    def missing_from_worktree(self, log: Log) -> list[Block]:
+        if self.is_restored:
+            return []
+        file = disk.read(os.path.join(log.workspace.location.top, self.path))
+        return self.missing_from(file and file.data)
+
+    def save(self, log: Log) -> None:
+        fields = {name: getattr(self, name) for name in ("blocks", *_FLAGS)}
+        with log.locked(), log.database.transaction():
+            for name in VERSIONS:
+                data = getattr(self, name)
+                fields[name] = None if data is None else log.contents.id_of(data)
+                if data is not None:
+                    log.contents.put(fields[name], data)
+            row = (self.change.id, os.fsencode(self.path), json.dumps(fields))
+            log.database.rows("REPLACE INTO losses VALUES (?, ?, ?)", *row)
+
+    def forget(self, log: Log) -> None:
+        log.database.rows("DELETE FROM losses WHERE change = ?", self.change.id)
+
+
+def read_losses(log: Log) -> list[Loss]:
+    """Return the losses, oldest first."""
+    losses: list[Loss] = []
+    for number, path, detail in log.database.rows("SELECT * FROM losses ORDER BY change"):
+        fields = json.loads(detail)
+        versions = {name: fields[name] and log.contents.get(fields[name]) for name in VERSIONS}
+        if all(versions[name] is not None for name in VERSIONS if fields[name]):
+            blocks = [Block(*block) for block in fields["blocks"]]
+            losses += (
+                Loss(change, os.fsdecode(path), **fields | versions | {"blocks": blocks})
+                for change in log.changes("id = ?", number)
+            )
+    return losses

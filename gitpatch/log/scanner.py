@@ -1,0 +1,153 @@
+"""Read the worktree's files as versions, and keep their contents within a budget."""
+
+import hashlib
+import os
+import stat
+import time
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+
+from xxhash import xxh3_128_hexdigest
+
+from gitpatch.engine.files import parents
+from gitpatch.errors import GitPatchError, Notice
+from gitpatch.log.model import Version
+from gitpatch.log.store import LastVersion, Log, version_of
+from gitpatch.patch.model import REGULAR
+from gitpatch.repo import disk
+from gitpatch.repo.disk import DiskFile
+from gitpatch.repo.worktree import Worktree, git_mode
+
+LARGEST_FILE = 32 << 20
+_BUDGET = 256 << 20
+_LARGEST_FOLDER = 1000
+_UNREAD = "unread-"
+# A file that changed this recently may change again without a new time stamp.
+_SETTLING_NS = 2 * 10**9
+
+
+class Scanner:
+    """One look at the worktree. The caller holds the lock."""
+
+    def __init__(self, log: Log, snapshot: Worktree | None, head: str | None) -> None:
+        """`snapshot` has the files that an apply has read already."""
+        self._log, self._snapshot = log, snapshot
+        self.worktree = snapshot or Worktree(log.workspace)
+        self._tree = log.tree(head)
+        self._room = _BUDGET
+        self._crowded: set[str] = set()
+        self.unkept: list[str] = []
+        """The changed files whose contents were not stored."""
+
+    def pass_over_crowds(self, new_paths: Collection[str]) -> None:
+        """Keep no contents from a folder that has thousands of new files."""
+        if len(new_paths) > _LARGEST_FOLDER:
+            folders = {path: self._outermost_new_folder(path) for path in new_paths}
+            sizes = Counter(folders.values())
+            self._crowded = {path for path in new_paths if sizes[folders[path]] > _LARGEST_FOLDER}
+
+    def _outermost_new_folder(self, path: str) -> str:
+        folders = parents(path)
+        return next((f for f in folders if not self._tree.has_folder(f)), "".join(folders[-1:]))
+
+    def look(self, path: str, last: LastVersion, is_named: bool) -> LastVersion:
+        """Return a file as it is now. One that cannot be read counts as unchanged."""
+        found = status_of(self._log, path)
+        committed = self._tree.entry(path)
+        if found is None:
+            is_sparse = committed and self.worktree.is_taken(path)
+            return LastVersion(Version(*committed) if committed and is_sparse else None)
+        stamp = stamp_of(found)
+        if stamp == last.stamp and not is_named:
+            return last
+        settled = stamp if time.time_ns() - found.st_ctime_ns > _SETTLING_NS else None
+        try:
+            if found.st_size > LARGEST_FILE and not (self._snapshot and is_named):
+                version = last.version if stamp == last.stamp else self._large(path, found, last)
+                return LastVersion(version, settled)
+            raw = (
+                self._snapshot.on_disk(path)
+                if self._snapshot and is_named
+                else disk.read(os.path.join(self._log.workspace.location.top, path), found)
+            )
+            return LastVersion(raw and self.version(path, raw, last.version, is_named), settled)
+        except (PermissionError, FileNotFoundError, GitPatchError) as error:
+            if isinstance(error, GitPatchError) and error.problems[0].path != path:
+                raise
+            return last
+
+    def version(self, path: str, raw: DiskFile, last: Version | None, is_named: bool) -> Version:
+        """Return the version for these bytes, and keep what no commit holds."""
+        stored = self.worktree.stored_form(path, raw)
+        committed = self._tree.entry(path)
+        earlier = last.mode if last else committed.mode if committed else REGULAR
+        stored = stored._replace(mode=self.worktree.trusted_mode(stored.mode, earlier))
+        version = version_of(self._log, stored, raw)
+        is_known = last is not None and last[:3] == version[:3]
+        if (version.entry == committed and version.disk == version.id) or (
+            is_known and not is_named
+        ):
+            return version
+        if not is_named and (path in self._crowded or len(raw.data) > self._room):
+            self.unkept.append(path)
+            return version
+        self._room -= len(raw.data)
+        if last and not is_known:
+            self.keep_committed(path, last)
+        self._log.keep(path, stored, raw, last)
+        return version
+
+    def keep_committed(self, path: str, version: Version) -> None:
+        """Copy the version that a change starts from. A rebase may drop the commit that has it."""
+        if not self._log.contents.has(version.id):
+            data = self._log.repository.find_blob(version.id)
+            if data is not None and len(data) <= LARGEST_FILE:
+                self._log.contents.put(version.id, data, is_private=False)
+
+    def _large(self, path: str, found: os.stat_result, last: LastVersion) -> Version:
+        """Tell a large file's versions apart by its time, unless the last one has a real id."""
+        known = last.version
+        if known and not known.id.startswith(_UNREAD):
+            digest = hashlib.new(self._log.workspace.algorithm, b"blob %d\0" % found.st_size)
+            with open(os.path.join(self._log.workspace.location.top, path), "rb") as file:
+                if hashlib.file_digest(file, lambda: digest).hexdigest() in (known.id, known.disk):
+                    return known
+        name = _UNREAD + xxh3_128_hexdigest(b"%d %d" % (found.st_size, found.st_mtime_ns))
+        self.unkept += [] if known and known.id == name else [path]
+        return Version(git_mode(found.st_mode), name, name, found.st_mode)
+
+    def notices(self) -> list[Notice]:
+        if not self.unkept:
+            return []
+        more = f" and {len(self.unkept) - 1} more files" if self.unkept[1:] else ""
+        message = (
+            f"{self.unkept[0]}{more}: too large, or too many, for the log to keep. The change is"
+            " noted without contents, and cannot be restored"
+        )
+        return [Notice("unrecorded", message)]
+
+
+def may_have_changed(log: Log, path: str, last: LastVersion) -> bool:
+    """Whether a file differs from its last version. It takes no lock, and keeps nothing."""
+    found = status_of(log, path)
+    if found is None or last.version is None:
+        return (found is None) != (last.version is None)
+    if stamp_of(found) == last.stamp or found.st_size > LARGEST_FILE:
+        return False
+    with suppress(OSError):
+        raw = disk.read(os.path.join(log.workspace.location.top, path), found)
+        return raw is None or log.contents.id_of(raw.data) != last.version.disk
+    return False
+
+
+def status_of(log: Log, path: str) -> os.stat_result | None:
+    """Return what `lstat` says of a file or a symlink of the worktree."""
+    top = log.workspace.location.top
+    found = disk.status(os.path.join(top, path))
+    is_file = found and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode))
+    return found if is_file and disk.is_reachable(top, path) else None
+
+
+def stamp_of(found: os.stat_result) -> str:
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"

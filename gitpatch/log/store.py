@@ -1,0 +1,344 @@
+"""Append steps to a worktree's log, and read them.
+
+Invariant: a step's versions never change once it is appended. For each file that differs from the
+logged HEAD, the table of files holds the version that its last step left.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from gitpatch.engine.files import File, parents
+from gitpatch.errors import GitPatchError, Notice
+from gitpatch.log import inbox
+from gitpatch.log.contents import Contents
+from gitpatch.log.database import Database
+from gitpatch.log.inbox import Inbox, Waiting
+from gitpatch.log.model import Change, Step, Version, as_version, given_fields, read_change
+from gitpatch.patch.model import GITLINK
+from gitpatch.repo import disk
+from gitpatch.repo.disk import DiskFile
+from gitpatch.repo.exclusive import exclusive
+from gitpatch.repo.intent import SAVED
+from gitpatch.repo.lock import Lock
+from gitpatch.repo.sources import TreeSource, load
+from gitpatch.repo.transaction import Transaction, WriteSet
+from gitpatch.repo.workspace import Workspace, state_in
+from gitpatch.repo.worktree import Worktree
+
+_STEP_COLUMNS = (
+    *("number", "uid", "time", "writer", "source", "agent", "actor", "conversation", "call"),
+    *("is_claimed", "fingerprint"),
+)
+_CHANGE_COLUMNS = ("id", "step", "path", "state", "head", "partly_committed", "undone_by")
+PENDING = "state = 'pending' AND undone_by IS NULL"
+_AT_ONCE = 64
+
+
+class LastVersion(NamedTuple):
+    """A file as the log last found it."""
+
+    version: Version | None
+    stamp: str | None = None
+    """Its size and times, if they will show a later change."""
+    is_ignored: bool = False
+
+
+class Log:
+    """One worktree's log."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.repository = workspace.require_repository()
+        self.notices: list[Notice] = []
+        """What the user should hear: of recoveries, damage, and what could not be stored."""
+        self.database = Database(workspace, self.notices)
+        self.contents = Contents(self.database, self.repository, self.notices)
+        self.tree = lru_cache(64)(partial(_tree_of, workspace))
+        """Opens a commit. One that `git gc` has removed is empty."""
+        self._lock: Lock | None = None
+
+    @contextmanager
+    def locked(self, timeout: float | None = None) -> Iterator[Lock]:
+        """Hold the worktree's lock, and first append the steps that wait. Blocks may nest."""
+        if self._lock:
+            yield self._lock
+            return
+        with exclusive(self.workspace, timeout) as held:
+            self.notices += held.notices
+            self._lock = held.lock
+            try:
+                self.database.create()
+                self.take_inbox()
+                yield held.lock
+                with suppress(GitPatchError, OSError):
+                    self._signal_hooks()
+            finally:
+                self._lock = None
+
+    def steps(self, where: str = "1", *values: object) -> Iterator[Step]:
+        """Yield the steps that meet a condition in SQL, newest first, reading only as needed."""
+        query = f"SELECT {', '.join(_STEP_COLUMNS)}, detail FROM steps WHERE {where} AND number < ?"
+        for *columns, detail in self._newest_first(f"{query} ORDER BY number DESC", values):
+            yield Step(**dict(zip(_STEP_COLUMNS, columns, strict=True)), **json.loads(detail))
+
+    def changes(self, where: str, *values: object) -> list[Change]:
+        """Return the changes that meet a condition in SQL, oldest first."""
+        query = (
+            f"SELECT {', '.join(_CHANGE_COLUMNS)}, detail FROM changes WHERE {where} ORDER BY id"
+        )
+        return list(self._as_changes(self.database.rows(query, *values)))
+
+    def changes_of(self, step: Step) -> list[Change]:
+        return self.changes("step = ?", step.number)
+
+    def history(self, path: str, below: int | None = None) -> Iterator[Change]:
+        """Yield a file's changes, newest first, reading only as needed."""
+        query = (
+            f"SELECT {', '.join(_CHANGE_COLUMNS)}, detail FROM changes WHERE path = ? AND id < ?"
+        )
+        rows = self._newest_first(f"{query} ORDER BY id DESC", [os.fsencode(path)], below)
+        return self._as_changes(rows)
+
+    def pending(self) -> list[Change]:
+        """Return the changes that wait for a commit, oldest first."""
+        return self.changes(PENDING)
+
+    def update(self, changes: Iterable[Change]) -> None:
+        """Store what has become of these changes."""
+        self.database.many(
+            "UPDATE changes SET state = ?, head = ?, partly_committed = ? WHERE id = ?",
+            [(change.state, change.head, change.partly_committed, change.id) for change in changes],
+        )
+
+    @property
+    def head(self) -> str | None:
+        """Where HEAD stood when the worktree was last looked at."""
+        return self.database.fact("head") or None
+
+    def last_versions(self, paths: Iterable[str] | None = None) -> dict[str, LastVersion]:
+        """Return the files, of these or of all, that are not known to be as `head` has them."""
+        query = "SELECT * FROM files"
+        rows = (
+            self.database.rows(query)
+            if paths is None
+            else (
+                r
+                for p in paths
+                for r in self.database.rows(f"{query} WHERE path = ?", os.fsencode(p))
+            )
+        )
+        return {
+            os.fsdecode(path): LastVersion(as_version(json.loads(version)), stamp, is_ignored)
+            for path, version, stamp, is_ignored in rows
+        }
+
+    def last_version(self, path: str) -> Version | None:
+        last = self.last_versions([path]).get(path)
+        return last.version if last else as_version(self.tree(self.head).entry(path))
+
+    def set_last_versions(self, files: dict[str, LastVersion | None]) -> None:
+        """Note what was found. None says that a file is as `head` has it."""
+        gone = ([os.fsencode(path)] for path, last in files.items() if last is None)
+        self.database.many("DELETE FROM files WHERE path = ?", gone)
+        self.database.many(
+            "REPLACE INTO files VALUES (?, ?, ?, ?)",
+            ((os.fsencode(p), json.dumps(last[0]), *last[1:]) for p, last in files.items() if last),
+        )
+
+    def keep(
+        self,
+        path: str,
+        stored: File | None,
+        raw: DiskFile | None,
+        like: Version | None = None,
+        blocks: Sequence[Sequence[int]] = (),
+    ) -> Version | None:
+        """Store a file in both of its forms. `like` is the version that it was made from."""
+        if stored is None:
+            return None
+        version = version_of(self, stored, raw)
+        if stored.mode != GITLINK:
+            is_private = self._is_private(path, raw)
+            self.contents.put(stored.id, stored.data, like and like.id, is_private, blocks)
+            if raw and version.disk and version.disk != stored.id:
+                self.contents.put(version.disk, raw.data, like and like.disk, is_private)
+        return version
+
+    def file(self, version: Version | None) -> File | None:
+        """Return a version as git stores it. Raise LookupError if it was not kept."""
+        if version is None or version.mode == GITLINK:
+            return version and load(self.repository, version.entry)
+        if (data := self.contents.get(version.id)) is None:
+            raise LookupError(version.id)
+        return File(data, version.mode, version.id)
+
+    def disk_file(self, path: str, version: Version | None, worktree: Worktree) -> DiskFile | None:
+        """Return a version as it lay on disk. Raise LookupError if it was not kept."""
+        if version is None or version.disk is None:
+            stored = self.file(version)
+            return stored and worktree.checked_out(path, stored, None)
+        if (data := self.contents.get(version.disk)) is None:
+            raise LookupError(version.disk)
+        owner = version.owner or ((os.getuid(), os.getgid()) if os.name == "posix" else None)
+        return DiskFile(data, version.permissions, (owner[0], owner[1]) if owner else None)
+
+    def append(self, step: Step, changes: list[Change]) -> Step:
+        """Add a step that has happened. The caller holds the lock, and has kept its contents."""
+        if self.workspace.uses_spool:
+            for name, file in self._as_files(step, changes).items():
+                path = os.path.join(self.workspace.state, name)
+                os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+                disk.replace(path, file)
+        return self._insert(step, changes)
+
+    def write(
+        self, step: Step, changes: list[Change], transaction: Transaction, work: WriteSet
+    ) -> Step:
+        """Make a step: write its files and add it, or do neither."""
+        files = self._as_files(step, changes)
+        transaction.write(work._replace(state_files=files))
+        # The write stands. If this fails, the step waits in the inbox.
+        with suppress(GitPatchError, OSError):
+            step = self._insert(step, changes)
+            self._clear_inbox(list(files))
+        return step
+
+    def take_inbox(self) -> None:
+        """Append the steps that wait. The caller holds the lock, unless the log is in memory."""
+        home = state_in(self.repository)
+        if not self.database.is_in_memory and inbox.released_guard_state(home):
+            self._take_released_losses()
+        for state in dict.fromkeys((home, self.workspace.state)):
+            if names := inbox.names_in(state):
+                reader, files = Inbox(self.workspace, state, self.notices), []
+                with self.database.transaction():
+                    for waiting in filter(None, map(reader.read, names)):
+                        self._take(waiting)
+                        files += waiting.files
+                self._clear_inbox(files)
+                disk.remove(os.path.join(self.workspace.state, "undo-floor"))
+
+    def _take_released_losses(self) -> None:
+        from gitpatch.log.released import released_losses, remove_guard_state
+
+        with self.database.transaction():
+            # What the conversations had seen is not carried over.
+            self.database.set_fact("was_lost", True)
+            for waiting, fields in released_losses(self.workspace):
+                for change in self._take(waiting):
+                    row = (change.id, os.fsencode(change.path), json.dumps(fields))
+                    self.database.rows("INSERT INTO losses VALUES (?, ?, ?)", *row)
+        self._signal_hooks()
+        remove_guard_state(self.workspace.state)
+
+    def _take(self, waiting: Waiting) -> list[Change]:
+        """Append a step from a file, once. Return its changes if it was new."""
+        step, changes, contents, _ = waiting
+        if self.database.value("SELECT 1 FROM steps WHERE uid = ?", step.uid):
+            return []
+        like = {c.after.id: c.start.id for c in changes if c.after and c.start}
+        for data in contents:
+            self.contents.put(name := self.contents.id_of(data), data, like.get(name))
+        return self.changes_of(self._insert(step, changes))
+
+    def _insert(self, step: Step, changes: list[Change]) -> Step:
+        with self.database.transaction():
+            columns = _STEP_COLUMNS[1:]
+            self.database.rows(
+                f"INSERT INTO steps ({', '.join(columns)}, detail) VALUES ({'?, ' * len(columns)}?)",
+                *(getattr(step, name) for name in columns),
+                json.dumps(given_fields(step, but=_STEP_COLUMNS)),
+            )
+            number = self.database.value("SELECT last_insert_rowid()")
+            self.database.many(
+                "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, ?)",
+                (
+                    (number, os.fsencode(c.path), c.state, c.head, c.partly_committed, _detail(c))
+                    for c in changes
+                ),
+            )
+            self.database.many(
+                "INSERT INTO files VALUES (?1, ?2, NULL, 0)"
+                " ON CONFLICT DO UPDATE SET version = ?2, stamp = NULL",
+                ((os.fsencode(c.path), json.dumps(c.after)) for c in changes if c.in_worktree),
+            )
+            self._mark_taken_back(step, number)
+        return step._replace(number=number)
+
+    def _mark_taken_back(self, step: Step, number: int) -> None:
+        taken = [(uid, os.fsencode(path)) for uid, path in step.takes_back]
+        named = "(SELECT number FROM steps WHERE uid = ?1) AND path = ?2"
+        # To take back an undo is to make its changes again.
+        self.database.many(f"UPDATE changes SET undone_by = NULL WHERE undone_by = {named}", taken)
+        self.database.many(f"UPDATE changes SET undone_by = {number} WHERE step = {named}", taken)
+
+    def _as_files(self, step: Step, changes: list[Change]) -> dict[str, DiskFile]:
+        # A log in memory forgets its contents, so they travel with the step.
+        names = {n for c in changes for n in c.content_ids} if self.database.is_in_memory else ()
+        contents = {n: self.contents.get(n) or b"" for n in sorted(names) if self.contents.has(n)}
+        return inbox.encode(self.workspace, step, changes, contents)
+
+    def _clear_inbox(self, files: list[str]) -> None:
+        if not self.database.is_in_memory:
+            self._signal_hooks()
+            for name in files:
+                disk.remove(os.path.join(self.workspace.state, name))
+            with suppress(OSError):
+                os.rmdir(os.path.join(self.workspace.state, SAVED))
+
+    def _signal_hooks(self) -> None:
+        if self.database.is_in_memory:
+            return
+        path = os.path.join(self.workspace.state, inbox.SIGNAL)
+        tables = (f"changes WHERE {PENDING}", "calls", "losses")
+        if not any(self.database.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
+            disk.remove(path)
+        elif not os.path.exists(path):
+            self.workspace.sharing.make_folder(os.path.dirname(path), 0o700)
+            disk.replace(path, disk.plain(b'{"v": %d}\n' % inbox.FORMAT))
+
+    def _is_private(self, path: str, raw: DiskFile | None) -> bool:
+        """Whether some user of a shared repository cannot read the file."""
+        readers = granted = self.workspace.sharing.granted & 0o044
+        for folder in parents(path) if readers else ():
+            if found := disk.status(os.path.join(self.workspace.location.top, folder)):
+                readers &= found.st_mode << 2
+        return not granted or (readers & raw.mode if raw else readers) != granted
+
+    def _newest_first(
+        self, query: str, values: Sequence[object], below: int | None = None
+    ) -> Iterator[Any]:
+        """Page through a query that takes, last, a bound on its first column."""
+        below, count = below or 1 << 62, 1
+        while rows := self.database.rows(f"{query} LIMIT {count}", *values, below):
+            yield from rows
+            below, count = rows[-1][0], _AT_ONCE
+
+    def _as_changes(self, rows: Iterable[Any]) -> Iterator[Change]:
+        step = Change._field_defaults["step"]
+        for *columns, detail in rows:
+            fields = dict(zip(_CHANGE_COLUMNS, columns, strict=True))
+            if step.number != fields["step"]:
+                step = next(self.steps("number = ?", fields["step"]), step)
+            path = os.fsdecode(fields["path"])
+            yield read_change(json.loads(detail) | fields | {"step": step, "path": path})
+
+
+def version_of(log: Log, stored: File, raw: DiskFile | None) -> Version:
+    if raw is None:
+        return Version(stored.mode, stored.id)
+    name = stored.id if raw.data == stored.data else log.contents.id_of(raw.data)
+    return Version(stored.mode, stored.id, name, raw.mode, raw.owner)
+
+
+def _tree_of(workspace: Workspace, commit: str | None) -> TreeSource:
+    repository = workspace.require_repository()
+    return TreeSource.of_commit(repository, commit if commit and repository.read(commit) else None)
+
+
+def _detail(change: Change) -> str:
+    return json.dumps(given_fields(change, but=_CHANGE_COLUMNS), check_circular=False)

@@ -1,0 +1,121 @@
+"""Ask git which files may differ from their last logged versions, and what git itself has done."""
+
+import os
+from collections.abc import Collection
+from functools import cache, cached_property, partial
+from itertools import groupby
+
+from gitpatch.log.model import Version, as_version, entry_of
+from gitpatch.log.store import Log
+from gitpatch.patch.model import GITLINK
+from gitpatch.repo import disk, history
+from gitpatch.repo.stashes import list_stashes, stashed_files
+from gitpatch.repo.status import WorktreeStatus, checked_out_blobs, hidden_paths, worktree_status
+
+# With more files than this to read, `git status` is quicker.
+_MANY_MOVED = 200
+_COMPARED_COMMITS = 8
+
+
+class Survey:
+    """What git says of the worktree. It needs no lock, and holds while HEAD stays where it is."""
+
+    def __init__(self, log: Log, is_whole: bool) -> None:
+        self._log, self._repository = log, log.repository
+        self._files_of = cache(partial(stashed_files, log.repository))
+        self.head = self.status.head if is_whole else self._repository.read_ref("HEAD")
+        self.logged = log.database.fact("head")
+        is_known = self.logged == "" or (self.logged and self._repository.read(self.logged))
+        self.earlier: str | None = (self.logged or None) if is_known else self.head
+        """Where HEAD stood at the last look."""
+        self.moved: set[str] = set()
+        if self.earlier != self.head:
+            now = self.head or history.empty_tree(self._repository)
+            deltas = history.tree_deltas(self._repository, self.earlier, now, finds_renames=False)
+            self.moved = {
+                delta.new_path
+                for delta in deltas
+                if all(side is None or side.mode != GITLINK for side in (delta.old, delta.new))
+            }
+        self.is_whole = is_whole or len(self.moved) > _MANY_MOVED
+        self.hidden = set(hidden_paths(self._repository) if self.is_whole else ())
+        self.listed = set(self.status.paths if self.is_whole else ())
+
+    @cached_property
+    def status(self) -> WorktreeStatus:
+        return worktree_status(self._repository)
+
+    def is_current(self) -> bool:
+        logged = self._log.database.fact("head")
+        return bool(logged == self.logged and self._repository.read_ref("HEAD") == self.head)
+
+    def committed(self, path: str, commit: str | None) -> Version | None:
+        entry = self._log.tree(commit).entry(path)
+        return None if entry and entry.mode == GITLINK else as_version(entry)
+
+    @cached_property
+    def _stops(self) -> list[tuple[str | None, list[history.HeadMove]]]:
+        """The commits at which HEAD's commits gave way to other moves or back, and the moves."""
+        moves = history.moves_between(self._repository, self.earlier, self.head)
+        runs = [list(run) for _, run in groupby(moves, lambda move: move.is_commit)]
+        return [(self.earlier, []), *((run[-1].new, run) for run in runs[-_COMPARED_COMMITS:])]
+
+    def base_of(self, path: str, last: Version | None) -> str | None:
+        """Return the latest commit that has a file's last version, or else where HEAD stood."""
+        if path not in self.moved:
+            return self.head
+        commits = (commit for commit, _ in reversed(self._stops))
+        holding = (c for c in commits if entry_of(self.committed(path, c)) == entry_of(last))
+        return next(holding, self.earlier)
+
+    def checkout_after(
+        self, path: str, base: str | None, found: Version | None
+    ) -> tuple[str | None, str] | None:
+        """Return the commit whose version git wrote after that of `base`, and by which source."""
+        commits = [commit for commit, _ in self._stops] if path in self.moved else []
+        if base not in commits:
+            return None
+        later = self._stops[len(commits) - commits[::-1].index(base) :]
+        for commit, moves in reversed(later):
+            if not moves[0].is_commit:
+                version = self.committed(path, commit)
+                if version == self.committed(path, base):
+                    return None
+                if not any(move.is_reset for move in moves):
+                    return commit, "checkout"
+                is_found = entry_of(found) == entry_of(version)
+                is_hard = is_found or (version and self._checked_out.get(path) == version.id)
+                return (commit, "reset") if is_hard else None
+        return None
+
+    @cached_property
+    def _checked_out(self) -> dict[str, str]:
+        return checked_out_blobs(self._repository)
+
+    def is_merged(self, path: str) -> bool:
+        """Whether a merge or a pick that waits for its commit was the last to write a file."""
+        if self._merged_at is None:
+            return False
+        found = disk.status(os.path.join(self._log.workspace.location.top, path))
+        is_older = found is None or found.st_ctime_ns <= self._merged_at
+        return is_older and (path in self.status.staged or path in self.status.unmerged)
+
+    @cached_property
+    def _merged_at(self) -> int | None:
+        # Git writes the message once it has written the files.
+        folder = self._repository.layout.git_dir
+        found = (disk.status(os.path.join(folder, name)) for name in ("MERGE_MSG", "SQUASH_MSG"))
+        return max((each.st_mtime_ns for each in found if each), default=None)
+
+    @cached_property
+    def stashes(self) -> list[str]:
+        return list_stashes(self._repository)
+
+    def is_stashed(self, path: str, stashes: Collection[str]) -> bool:
+        """Whether one of these stashes changes a file."""
+        return any(path in self._files_of(stash) for stash in stashes)
+
+    def holds(self, path: str, version: Version | None) -> bool:
+        """Whether the newest stash has a file in just this version."""
+        stashed = (self._files_of(stash) for stash in self.stashes[:1])
+        return any(path in files and files[path] == entry_of(version) for files in stashed)

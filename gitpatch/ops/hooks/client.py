@@ -1,0 +1,31 @@
+"""`hook CLIENT`: hand one event of an agent's client to the guard."""
+
+from gitpatch.clients.events import Event
+from gitpatch.errors import Problem
+from gitpatch.guard.handler import Verdict, handle
+from gitpatch.log.calls import Call
+from gitpatch.log.store import Log
+from gitpatch.ops.hooks.dispatcher import has_hooks
+from gitpatch.repo.workspace import Workspace
+
+
+def judge(client: str, event: Event) -> Verdict:
+    return handle(client, event, _CommitHooks())
+
+
+class _CommitHooks:
+    """It loads the code of the commit hooks only for a command that commits."""
+
+    def are_set_up(self, workspace: Workspace) -> bool:
+        return has_hooks(workspace)
+
+    def before(self, log: Log, may_stage: bool) -> list[Problem]:
+        from gitpatch.ops.hooks.stand_in import problems_of_next_commit
+
+        return problems_of_next_commit(log, may_stage)
+
+    def after(self, log: Log, call: Call) -> None:
+        if call.may_write and call.head != log.head:
+            from gitpatch.ops.hooks.stand_in import record_commits
+
+            record_commits(log, call)

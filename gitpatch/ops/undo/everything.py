@@ -1,0 +1,72 @@
+"""`undo --all`: take out one writer's uncommitted lines, and leave the rest."""
+
+from collections.abc import Sequence
+
+from gitpatch.engine.files import File
+from gitpatch.errors import failure
+from gitpatch.log.catch_up import catch_up
+from gitpatch.log.model import Change
+from gitpatch.log.store import Log
+from gitpatch.ops.own_lines import Lifted, lifted_files
+from gitpatch.ops.undo.rewind import Rewind, Undone
+from gitpatch.ops.undo.steps import left_notices
+from gitpatch.ops.who import writers_meant
+from gitpatch.repo.disk import DiskFile
+
+
+def undo_all(log: Log, who: str, names: Sequence[str]) -> Undone:
+    """Take out a writer's lines from these files and folders, or from all."""
+    location = log.workspace.location
+    is_named, files_named = location.matcher(names), set(map(location.locate, names))
+    catch_up(log, is_whole=True)
+    is_meant = writers_meant(log, who)
+    left: dict[str, int] = {}
+
+    def is_lifted(change: Change) -> bool:
+        if not is_meant(change.writer):
+            return False
+        # A folder, such as `.`, is too easily named to vouch for a guess.
+        if change.is_guess and change.path not in files_named:
+            left[change.path] = change.step.number
+            return False
+        return True
+
+    # The slow part is done once here, so that under the lock it is only looked up.
+    paths = {
+        path
+        for file in lifted_files(log, is_named, is_lifted)
+        for path in (file.path, file.old_path)
+    }
+    with log.locked():
+        rewind = Rewind(log, paths)
+        for file in lifted_files(log, paths.__contains__, is_lifted):
+            rewind.files[file.path] = None
+            rewind.files[file.old_path] = _on_disk(log, rewind, file)
+        log.notices += left_notices(left)
+        if not rewind.files:
+            hint = "`git apply-tagged status` lists each file's writers"
+            raise failure(
+                "no-change",
+                f"{'you have' if who == 'me' else who + ' has'} no uncommitted lines there",
+                hint,
+            )
+        pending = (change for change in log.pending() if change.path in rewind.files)
+        rewind.taken_back = [change for change in pending if is_lifted(change)]
+        return rewind.write("undo", is_forced=False)._replace(left=tuple(left))
+
+
+def _on_disk(log: Log, rewind: Rewind, file: Lifted) -> DiskFile | None:
+    path, version, worktree = file.path, file.version, rewind.worktree
+    if version is None:
+        return None
+    # The log has the permissions of a deleted file, and the very bytes of a filtered one.
+    earlier = (change.start for change in log.history(path))
+    like = next((v for v in earlier if v and version.id in ("", v.id)), version)
+    if version.id:
+        saved = rewind.saved(path, like)
+        return saved and worktree.with_mode(saved, version.mode)
+    new = File(file.text, version.mode, log.contents.id_of(file.text))
+    if current := worktree.read(path):
+        return worktree.disk_form(path, new, (path, current))
+    saved = rewind.saved(path, like) if like.id else None
+    return saved if like.id == new.id else worktree.checked_out(path, new, saved)

@@ -1,1 +1,0 @@
-"""Watch what other programs write: commands, and the tools of an agent's client."""
