@@ -24,7 +24,14 @@ def test_committed_and_pending_lines(hooked, backend):
     hooked.substitute("é g", "line 9", "by hand, and pending")
     assert writers(hooked, "é g") == {1: ("second", "command"), 6: ("first", "patch")}
     assert blamed(hooked, "-L6,6", "é g") == [
-        {"line": 6, "commit": commit, "agent": "first", "source": "patch", "anchors": [anchor]}
+        {
+            "line": 6,
+            "commit": commit,
+            "agent": "first",
+            "source": "patch",
+            "anchors": [anchor],
+            "writer": None,
+        }
     ]
     assert [line["commit"] for line in blamed(hooked, "-L1,1", "-L10,+1", "é g")] == [None, None]
     committed = {5: ("first", "patch")}

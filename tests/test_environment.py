@@ -88,12 +88,12 @@ def test_two_users_share_a_repository(public_folder, monkeypatch):
         )
 
     as_user(501, "git-apply-tagged", "install")
-    for patch in THREE_TO_3, modify("secret", "token", "key"), modify("private/g", "x", "inner"):
+    for patch in THREE_TO_3, modify("secret", "token", "hush"), modify("private/g", "x", "inner"):
         as_user(501, "git-apply-tagged", stdin=patch)
     as_user(502, "git-apply-tagged", stdin=modify("f", "one", "1"))
     as_user(502, "git-apply-tagged", "undo")
     as_user(502, "git-apply-tagged", "-m", "x", stdin=modify("f", "two", "2", 2))
     assert repo.verify() == [("verified", 100)]
-    leaks = ("grep", "-rlE", "token|key|inner", ".git/apply-tagged")
+    leaks = ("grep", "-rlE", "token|hush|inner", ".git/apply-tagged")
     assert as_user(501, *leaks, reads_all=False, status=None).out
     assert as_user(502, *leaks, reads_all=False, status=None).out == ""

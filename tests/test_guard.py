@@ -142,7 +142,7 @@ def test_a_formatter_is_seen_but_does_not_hide_an_arrival(agent, hooked):
 
 
 def test_an_edit_by_someone_else_during_a_command_is_not_seen(agent, hooked):
-    call = agent.only_begin("shell", "true")
+    call = agent.only_begin("shell", "make")
     hooked.substitute("f", "line 5", "their five")
     call.end()
     assert "+their five" in agent.write("f", LINES)
@@ -266,7 +266,7 @@ def test_a_write_that_was_overtaken_after_its_check_is_reported(agent, hooked):
 
 
 def test_a_change_belongs_to_the_running_command_that_names_the_file(agent, hooked):
-    slow, other = agent.only_begin("shell", "true"), Replayed("codex", hooked)
+    slow, other = agent.only_begin("shell", "make"), Replayed("codex", hooked)
     call = other.only_begin("shell", "sed -i 3d f")
     call.run()
     slow.end()

@@ -35,17 +35,17 @@ def test_a_loss_in_a_named_folder_is_reported(agent, hooked, command):
 
 
 @pytest.mark.parametrize(
-    "command", ["git reset -q --hard upstream", "git checkout -qf upstream", "sh ../generate"]
+    "command", ["git reset -q --hard upstream", "git checkout -qf upstream", "sh ../generate >f"]
 )
 def test_a_loss_to_other_text_is_reported(agent, hooked, command):
     upstream(hooked, "line 5", "upstream text")
-    hooked.write({"../generate": "seq -f 'line %g' 20 | sed 's/line 5/generated/' >f\n"})
+    hooked.write({"../generate": "seq -f 'line %g' 20 | sed 's/line 5/generated/'\n"})
     hooked.substitute("f", "line 5", THEIRS)
     assert THEIRS in agent.shell(command)
 
 
 def test_a_subagents_unended_command_hides_nothing(agent, hooked):
-    Replayed("claude", hooked, agent_id="helper").only_begin("shell", "wc -l f")  # refused
+    Replayed("claude", hooked, agent_id="helper").only_begin("shell", "make")  # refused
     agent.hook("turn")
     hooked.substitute("f", "line 5", THEIRS)
     is_told = THEIRS in agent.shell("git checkout -q .")
@@ -200,7 +200,7 @@ def test_a_replace_of_every_match_reads_no_arrived_line(agent, hooked):
 
 def test_an_operator_that_changes_during_a_command_is_no_formatting(agent, hooked):
     agent.write("g", "a < b\n")
-    call = agent.only_begin("shell", "true")
+    call = agent.only_begin("shell", "make")
     hooked.write({"g": "a <= b\n"})
     call.end()
     assert "+a <= b" in agent.write("g", "a < b\nmore\n")
@@ -242,17 +242,19 @@ def test_an_edit_moves_with_its_file(agent, hooked, command):
 
 @pytest.mark.parametrize("command", ["echo KEY= >x.env", "rm x.env"])
 @pytest.mark.parametrize("is_theirs", [True, False])
-def test_an_ignored_file_that_was_never_read(agent, hooked, command, is_theirs):
+def test_an_ignored_file_that_was_never_read_can_be_restored(agent, hooked, command, is_theirs):
     hooked.write({"../build": "echo KEY=secret >x.env\n"})
     (partial(hooked.run, "sh", "-c") if is_theirs else agent.shell)("sleep 0.02; sh ../build")
-    assert ("+KEY=secret" in agent.shell(command)) == is_theirs
+    assert GUARD not in agent.shell(command)
+    hooked.tool("restore", hooked.steps("-n1")[0]["step"])
+    assert hooked.read("x.env") == "KEY=secret\n"
 
 
 def test_a_commit_does_not_wait_for_another_conversations_command(agent, hooked):
     hooked.write({"../generate": "echo more >>f\n"})
     line = "sh ../generate && git commit -qam x"
     call = agent.only_begin("shell", line)
-    Replayed("codex", hooked, "other").only_begin("shell", "wc -l f")
+    Replayed("codex", hooked, "other").only_begin("shell", "make")
     hooked.run("sh", "-c", line, env={"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": agent.session})
     call.end()
     assert hooked.verify() == DONE

@@ -215,15 +215,15 @@ def test_a_soft_reset_then_adopt(hooked, collect):
     assert_stale(hooked, "theirs")
 
 
-@pytest.mark.parametrize("edited", ['call( "a" )', "call('a', timeout)"])
-def test_an_edited_result_verifies_also_after_a_rebase(hooked, edited):
+@pytest.mark.parametrize(("edited", "coverage"), [('call( "a" )', 100), ("call('a', timeout)", 50)])
+def test_an_edited_result_verifies_also_after_a_rebase(hooked, edited, coverage):
     upstream(hooked, "line 20", "theirs")
     hooked.patch_line(10, "call('a')")
     hooked.substitute("f", "call('a')", edited)
     hooked.commit()
-    assert (hooked.verify(), hooked.pending()) == ([("verified", 50)], [])
+    assert (hooked.verify(), hooked.pending()) == ([("verified", coverage)], [])
     hooked.git("rebase", "-q", "upstream")
-    assert hooked.verify_published() == [("verified", 50)]
+    assert hooked.verify_published() == [("verified", coverage)]
 
 
 def pull_beneath_a_patch(repo, old, new):

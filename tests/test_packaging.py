@@ -98,7 +98,7 @@ def test_each_command_as_it_is_installed(hooked):
     assert "5#" in hooked.tool("show", "f").out
     hooked.patch_line(5, "five")
     assert "+five" in hooked.tool("diff").out
-    assert "pending" in hooked.tool("status").out
+    assert "M f  unknown 1" in hooked.tool("status").out
     assert "Reverted f" in hooked.tool("undo").out
     assert "Forgot 0" in hooked.tool("forget").out
     hooked.apply(hooked.edit("f", 5, "five"), "-m", "first")

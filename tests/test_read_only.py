@@ -1,6 +1,5 @@
 """An apply where git's folder is read-only, as in a sandbox."""
 
-import json
 import os
 import subprocess
 
@@ -43,14 +42,16 @@ def test_a_refusal_and_an_undo_leave_nothing(hooked):
     assert hooked.files() == before
     sandboxed(hooked, stdin=hooked.edit("f", 7, "seven"))
     sandboxed(hooked, "undo")
+    assert hooked.git("status", "--short") == ""
+    assert [step["source"] for step in hooked.steps()] == ["undo", "patch"]
     assert hooked.files() == before
 
 
 def test_a_command_around_it_gets_only_the_rest(hooked):
     hooked.tool("install", "--client", "codex")
     hooked.commit()
-    call = Replayed("codex", hooked).only_begin("shell", "true")
-    sandboxed(hooked, stdin=hooked.edit("f", 7, "seven"))
+    call = Replayed("codex", hooked).only_begin("shell", "make")
+    sandboxed(hooked, stdin=hooked.edit("f", 7, "seven"), env={"CODEX_SESSION_ID": "one"})
     hooked.substitute("f", "line 9", "nine")
     call.end()
     hooked.commit()
@@ -61,7 +62,7 @@ def test_a_command_around_it_gets_only_the_rest(hooked):
 def test_a_spool_cannot_reach_outside_its_folder(hooked):
     sandboxed(hooked, stdin=hooked.edit("f", 7, "seven"))
     (entry,) = hooked.path.glob(".apply-tagged-*/journal/*.json")
-    entry.write_text(json.dumps(json.loads(entry.read_text()) | {"marker": "../config"}))
+    entry.write_text(entry.read_text().replace('"f"', '".git/config"'))
     assert "damaged" in hooked.tool("forget").err
     assert (hooked.path / ".git/config").exists()
     spool = entry.parent.parent

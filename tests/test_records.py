@@ -1,16 +1,16 @@
-"""What the journal keeps, and what a note says and does not say."""
+"""What the log keeps, and what a note says and does not say."""
 
 import json
 
 import pytest
+from support import create, modify, use_pre_commit_framework
 
 VERIFIED = [("verified", 100)]
 UNRECORDED = [("unrecorded", 0)]
 
 
-def journal_size(repo):
-    files = (repo.path / ".git/apply-tagged").glob("*/*")
-    return sum(path.stat().st_size for path in files)
+def stored_size(repo):
+    return repo.sql("SELECT sum(length(data)) FROM contents")[0][0]
 
 
 def test_a_record_stays_with_its_file(hooked):
@@ -64,17 +64,17 @@ def test_a_huge_file_makes_a_small_note(hooked, hooks):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_the_journal_stores_changes(hooked, ending):
+def test_the_log_stores_changes(hooked, ending):
     hooked.git("config", "core.autocrlf", "input")
     text = "".join(f"row {number} {'x' * 90}{ending}" for number in range(1, 2001))
     hooked.commit_files({"f": text})
     for line in range(100, 1300, 100):
         hooked.substitute("f", f"row {line + 50} ", "by hand ")
         hooked.patch_line(line, "edited")
-    assert journal_size(hooked) < 2.3 * len(text)
+    assert stored_size(hooked) < 2.3 * len(text)
     hooked.git("gc", "-q", "--prune=now")
     hooked.commit()
-    assert (hooked.verify(), journal_size(hooked)) == ([("verified", 50)], 0)
+    assert hooked.verify() == [("verified", 50)]
 
 
 def test_an_edit_outlives_the_entries_that_it_builds_on(hooked):
@@ -104,7 +104,7 @@ def test_without_hooks_committed_work_is_not_pending(hooked):
     assert hooked.pending() == []
     hooked.tool("undo", status=1)
     hooked.apply(create("n"))
-    assert len([*(hooked.path / ".git/apply-tagged/journal").iterdir()]) == 1
+    assert hooked.sql("SELECT count(*) FROM changes WHERE state = 'pending'") == [(1,)]
 
 
 @pytest.mark.parametrize("options", [["-t", "../template"], []])

@@ -109,12 +109,12 @@ def test_a_kill_outside_a_repository(tmp_path):
 
 def test_a_kill_during_undo(repo):
     repo.commit_files({"f": FIVE})
-    before = state(repo)
+    undone = repo.snapshot(), 2
     repo.apply(THREE_TO_3 + create("n"))
     after = state(repo)
     for copy, _ in disturbed_runs(repo, "SIGKILL", "undo"):
         copy.tool("status")
-        assert state(copy) in (before, after)
+        assert state(copy) in (undone, after)
 
 
 def test_recovery_keeps_what_was_edited_since(repo):

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from gitpatch.engine.files import ExternalFilter, File, FindVersion, Source, blob_id, is_regular
 from gitpatch.engine.index_line import IndexLine
-from gitpatch.engine.step import Step, take_step
+from gitpatch.engine.step import SectionStep, take_step
 from gitpatch.errors import RefusedError, failure
 from gitpatch.patch.model import REGULAR, Policy, Section
 
@@ -18,7 +18,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 def take_filtered_step(
     section: Section, old: File | None, source: Source, find_version: FindVersion, policy: Policy
-) -> Step:
+) -> SectionStep:
     """Do what `take_step` does, through the filters of the section's paths if they have any."""
     reader = source.filter_of(section.old) if section.old else None
     writer = source.filter_of(section.new) if section.new else None
@@ -61,7 +61,7 @@ class _FilteredSection:
         self._policy = policy
         self._reader, self._writer = filters
 
-    def take_step(self) -> Step:
+    def take_step(self) -> SectionStep:
         section = self._section
         stored = self._old or File(b"", REGULAR, "")
         from_git = bool(section.binary) or (
@@ -89,7 +89,7 @@ class _FilteredSection:
         old = self._old
         return not old or old.shown == old.data or self._reader.smudge(old.data) == old.shown
 
-    def _on_stored_form(self) -> Step:
+    def _on_stored_form(self) -> SectionStep:
         step = take_step(self._section, self._old, self._source, self._find_version, self._policy)
         if step.new is None:
             return step._replace(splices=None)
@@ -98,7 +98,7 @@ class _FilteredSection:
         new = self._stored(step.new) if content == step.new.data else step.new
         return step._replace(new=new._replace(content=content), splices=None)
 
-    def _on_content(self) -> Step:
+    def _on_content(self) -> SectionStep:
         old = self._old
         seen, find_content = None, self._find_version
         if old:

@@ -11,7 +11,7 @@ from gitpatch.engine.expand import Expander
 from gitpatch.engine.files import File, Files, FindVersion, Source, blob_id, parents, same_version
 from gitpatch.engine.filtered import take_filtered_step
 from gitpatch.engine.linemap import Block, composed
-from gitpatch.engine.step import Step
+from gitpatch.engine.step import SectionStep
 from gitpatch.errors import GitPatchError, Notice, Problem, RefusedError, failure
 from gitpatch.patch.model import (
     GITLINK,
@@ -35,7 +35,7 @@ class Lineage:
 
     origin: tuple[str, File] | None
     """The path and content of the existing file that it descends from."""
-    steps: list[Step] = field(default_factory=list)
+    steps: list[SectionStep] = field(default_factory=list)
 
     @property
     def blocks(self) -> list[Block]:
@@ -85,7 +85,7 @@ class Planner:
         # The paths that a section still to come in this diff renames away.
         self._leaving: Counter[str | None] = Counter()
         self._taken_over: set[str] = set()
-        self._uncopied: list[tuple[Section, Step]] = []
+        self._uncopied: list[tuple[Section, SectionStep]] = []
 
     def read(self, path: str) -> File | None:
         """Return the file as the sections so far leave it."""
@@ -185,7 +185,7 @@ class Planner:
             self._write(step.new_path, step.new, lineage)
         self._warnings += step.warnings
 
-    def _extend(self, lineage: Lineage | None, step: Step) -> Lineage:
+    def _extend(self, lineage: Lineage | None, step: SectionStep) -> Lineage:
         """Add a step to the lineage of the file that it read."""
         deleted = self._lineage_at.get(step.path) if step.old is None else None
         if deleted and deleted.steps[0].old_path == step.path:

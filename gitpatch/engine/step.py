@@ -42,7 +42,7 @@ _KINDS = {SYMLINK: "a symlink", GITLINK: "a submodule"}
 _MAX_LINK_LENGTH = 4095
 
 
-class Step(NamedTuple):
+class SectionStep(NamedTuple):
     """The effect of one section: the file before it and after it."""
 
     action: Action
@@ -82,7 +82,7 @@ class Step(NamedTuple):
             yield from (str(anchor) for _, anchor in cited)
             yield from (ref(lines[at], at + 1) for at in sorted(edges) if 0 <= at < len(lines))
 
-    def superseded(self, is_first: bool) -> "Step":
+    def superseded(self, is_first: bool) -> "SectionStep":
         """Return the step without the versions that only the next one needed."""
         old = self.old if is_first else None
         return self._replace(old=old, new=None, old_lines=[], kept_anchors=tuple(self.anchors()))
@@ -90,7 +90,7 @@ class Step(NamedTuple):
 
 def take_step(
     section: Section, old: File | None, source: Source, find_version: FindVersion, policy: Policy
-) -> Step:
+) -> SectionStep:
     """Apply one section to `old`, which is None for a creation."""
     if section.binary_without_data:
         message = "is binary, and the patch says only that it differs"
@@ -117,7 +117,7 @@ def take_step(
     if action is not Action.DELETE:
         new = _new_file(section, data, section.new_mode or start.mode, source)
     patched = content or PatchedText(data, [], [], [], [])
-    return Step(
+    return SectionStep(
         action=action,
         old_path=section.old if old else None,
         new_path=section.new if new else None,

@@ -81,8 +81,11 @@ def _of_others(
         (own if is_own else others).update(map(bytes.strip, hunk.texts))
     old, new = split_lines(seen or b""), split_lines(before or b"")
 
+    has_lines = bool(writers.texts_of(change.path, change.start)[0])
+
     def is_others(block: Block) -> bool:
         texts = {line.strip() for line in new[slice(*block[2:])] or old[slice(*block[:2])]}
+        texts = texts if has_lines else set()
         if change.step.writer == GIT:
             return bool(texts & others if texts else others)
         return not texts <= own if texts else bool(others or not own)

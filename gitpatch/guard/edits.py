@@ -91,6 +91,12 @@ class Guard:
 
     def _write_whole(self, path: str, content: bytes | None) -> None:
         file = self._file(path)
+        if content is None:
+            # To name a file is enough to delete what is presumed to be one's own.
+            me = self._conversation.writer
+            file.seen = self._conversation.with_lines_of(
+                path, file.seen, file.current, lambda change: change.writer == me
+            )
         if file.seen != file.current:
             self._check_whole(path, file, content)
         file.current = file.seen = content

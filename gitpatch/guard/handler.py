@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from gitpatch.log.losses import Loss
 
 _RECENT_STEPS = 8
+_JUDGED_FILES = 100
 
 
 class NewLoss(NamedTuple):
@@ -149,11 +150,6 @@ class _Handler:
                 for edit in writing.edits
                 if (path := self._locate(log, edit.path))
             ]
-            with self.going_on():
-                catch_up(
-                    log, [path for edit in located for path in edit[1:] if isinstance(path, str)]
-                )
-                take_in_own_steps(conversation)
             guard = self._checked(conversation, located)
             if not guard.conflicts:
                 call = Call(self._key, conversation.writer, self._client, conversation.id, "edit")
@@ -168,6 +164,11 @@ class _Handler:
     def _checked(self, conversation: Conversation, edits: "list[LocatedEdit]") -> "Guard":
         from gitpatch.guard.edits import Guard
 
+        with self.going_on():
+            catch_up(
+                conversation.log, [path for e in edits for path in (e.path, e.moved_to) if path]
+            )
+            take_in_own_steps(conversation)
         guard = Guard(conversation)
         with self.going_on():
             guard.check(edits)
@@ -196,10 +197,8 @@ class _Handler:
         ):
             log = conversation.log
             # Most clients have no other way to delete a file.
-            files = locate(
-                log.workspace.location.top, filter(os.path.isfile, effects.deleted), False
-            )
-            if deleted := sorted(set(files) - log.repository.ignored(files)):
+            files = locate(log.workspace.location.top, filter(_is_regular, effects.deleted), False)
+            if deleted := sorted(set(files) - log.repository.ignored(files))[:_JUDGED_FILES]:
                 edits = [LocatedEdit(WholeFile(path, None), path, None) for path in deleted]
                 self._checked(conversation, edits)
             if running.skips_git_hooks and "commit" in effects.git_verbs:
@@ -322,3 +321,7 @@ def _is_older(log: Log, path: str, call: Call) -> bool:
     """Whether a file is as the command found it. Else it may have been printed before it changed."""
     found = status_of(log, path)
     return found is not None and found.st_ctime < call.began
+
+
+def _is_regular(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)

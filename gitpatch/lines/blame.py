@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gitpatch.anchors import has_letter_or_digit
 from gitpatch.engine.linemap import Block
-from gitpatch.lines.weave import EditLines, Line, Revision, Weave
+from gitpatch.lines.weave import EditLines, WovenLine, Revision, Weave
 from gitpatch.lines.words import words
 
 
@@ -38,7 +38,7 @@ def blame(old: bytes, new: bytes, blocks: list[Block], history: Iterable[Revisio
 
 
 class _Attribution:
-    def __init__(self, weave: Weave, old_lines: list[Line], blocks: list[Block]) -> None:
+    def __init__(self, weave: Weave, old_lines: list[WovenLine], blocks: list[Block]) -> None:
         self._weave = weave
         self._removed = {at: old_lines[at] for block in blocks for at in block.old}
         self._added = {at: weave.live[at] for block in blocks for at in block.new}
@@ -124,12 +124,12 @@ class _Attribution:
         return deleters
 
     @cached_property
-    def _changed_runs(self) -> list[list[Line]]:
+    def _changed_runs(self) -> list[list[WovenLine]]:
         """All lines, living or dead, between each two that the old and the new version share."""
         groups = groupby(self._weave.all_lines(), self._is_unchanged)
         return [list(lines) for is_unchanged, lines in groups if not is_unchanged]
 
-    def _is_unchanged(self, line: Line) -> bool:
+    def _is_unchanged(self, line: WovenLine) -> bool:
         return line in self._in_old and line in self._in_new
 
     def _is_finished(self, author: str, work: EditLines) -> bool:
@@ -150,7 +150,7 @@ class _Attribution:
         return written and removed and (is_held or all(map(self._is_closed, work.gaps)))
 
     @cached_property
-    def _rewritten(self) -> set[Line]:
+    def _rewritten(self) -> set[WovenLine]:
         """The dead lines in whose place stands unrecorded text."""
         return {
             line
@@ -159,7 +159,7 @@ class _Attribution:
             for line in run
         }
 
-    def _is_closed(self, gap: tuple[Line | None, Line]) -> bool:
+    def _is_closed(self, gap: tuple[WovenLine | None, WovenLine]) -> bool:
         """Whether the place of a deletion holds no text but that of recorded edits."""
         above, below = (
             (-1 if gap[0] is None else self._in_new.get(gap[0])),
@@ -171,7 +171,7 @@ class _Attribution:
 
 
 def _credit(
-    changed: dict[int, Line], authors: dict[Line, str], spare: dict[Line, str]
+    changed: dict[int, WovenLine], authors: dict[WovenLine, str], spare: dict[WovenLine, str]
 ) -> dict[int, str | None]:
     """Credit each changed line. Among twins, the diff may have picked another than the edit did."""
     used = set(changed.values())

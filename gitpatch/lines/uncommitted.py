@@ -81,12 +81,16 @@ def on_top_of(
     changed = [line for line in lines if line.change is not None]
     if bottom(lines) == wanted and {line.text for line in changed}.isdisjoint(bottom(changed)):
         return list(lines)
-    pieces = list(_pieces(lines, wanted))
-    spare = _Spare([piece for piece in pieces if not piece.fits], writer_before)
-    return [line for piece in pieces for line in (piece.lines if piece.fits else spare.mend(piece))]
+    stretches = list(_stretches(lines, wanted))
+    spare = _Spare([stretch for stretch in stretches if not stretch.fits], writer_before)
+    return [
+        line
+        for stretch in stretches
+        for line in (stretch.lines if stretch.fits else spare.mend(stretch))
+    ]
 
 
-class _Piece(NamedTuple):
+class _Stretch(NamedTuple):
     """The lines between two that are committed for certain."""
 
     lines: Lines
@@ -101,7 +105,7 @@ class _Piece(NamedTuple):
         return unchanged >= len(self.kept) and bottom(self.lines) == self.base
 
 
-def _pieces(lines: Lines, base: list[bytes]) -> Iterator[_Piece]:
+def _stretches(lines: Lines, base: list[bytes]) -> Iterator[_Stretch]:
     live = [at for at, line in enumerate(lines) if line.text]
     blocks = quick_blocks(b"".join(base), b"".join(line.text for line in lines))
     kept = {live[new]: old for old, new in kept_lines(blocks, len(base)).items()}
@@ -110,23 +114,23 @@ def _pieces(lines: Lines, base: list[bytes]) -> Iterator[_Piece]:
         if at == len(lines) or (lines[at].change is None and has_letter_or_digit(lines[at].text)):
             if (start, base_start) != (at, in_base):
                 inner = {n - start: kept[n] - base_start for n in range(start, at) if n in kept}
-                yield _Piece(lines[start:at], base[base_start:in_base], inner)
-            yield _Piece(lines[at : at + 1], base[in_base : in_base + 1], {})
+                yield _Stretch(lines[start:at], base[base_start:in_base], inner)
+            yield _Stretch(lines[at : at + 1], base[in_base : in_base + 1], {})
             start, base_start = at + 1, in_base + 1
 
 
 class _Spare:
-    """Who wrote and who removed each text, in the pieces that must be put together anew."""
+    """Who wrote and who removed each text, in the stretches that must be put together anew."""
 
     def __init__(
-        self, pieces: list[_Piece], writer_before: Callable[[bytes, bool], int] | None
+        self, stretches: list[_Stretch], writer_before: Callable[[bytes, bool], int] | None
     ) -> None:
         self._writer_before = writer_before
         self._writers: dict[tuple[bytes, bool], list[int]] = {}
-        for piece in pieces:
-            for at, line in enumerate(piece.lines):
+        for stretch in stretches:
+            for at, line in enumerate(stretch.lines):
                 if line.change is not None:
-                    added = [(line.text, True)] if at in piece.kept else []
+                    added = [(line.text, True)] if at in stretch.kept else []
                     for key in (*added, *((text, False) for text in bottom(line.under))):
                         self._writers.setdefault(key, []).append(line.change)
 
@@ -135,12 +139,12 @@ class _Spare:
             return known.pop() if known[1:] else known[0]
         return self._writer_before(text, is_added) if self._writer_before else UNKNOWN
 
-    def mend(self, piece: _Piece) -> list[Line]:
+    def mend(self, stretch: _Stretch) -> list[Line]:
         mended: list[Line] = []
         start = base_start = 0
-        for at, in_base in [*piece.kept.items(), (len(piece.lines), len(piece.base))]:
-            mended += self._covering(piece.lines[start:at], piece.base[base_start:in_base])
-            mended += map(Line, piece.base[in_base : in_base + 1])
+        for at, in_base in [*stretch.kept.items(), (len(stretch.lines), len(stretch.base))]:
+            mended += self._covering(stretch.lines[start:at], stretch.base[base_start:in_base])
+            mended += map(Line, stretch.base[in_base : in_base + 1])
             start, base_start = at + 1, in_base + 1
         return mended
 

@@ -27,13 +27,13 @@ class Revision(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Line:
+class WovenLine:
     """One line, from when it was written. Two lines with the same text are different lines."""
 
     text: bytes
     born: int = 0
     """How many known revisions came before it."""
-    buried: tuple["Line", ...] = ()
+    buried: tuple["WovenLine", ...] = ()
     """The dead lines right above a live one."""
     writers: tuple[str, ...] = ()
     removers: tuple[str, ...] = ()
@@ -45,19 +45,19 @@ class EditLines:
 
     time: int
     """How many known revisions came before it."""
-    written: list[Line]
-    removed: list[Line]
-    reworded: list[Line]
+    written: list[WovenLine]
+    removed: list[WovenLine]
+    reworded: list[WovenLine]
     """The unrecorded lines that were made from the written ones, as by a formatter."""
-    gaps: list[tuple[Line | None, Line]]
+    gaps: list[tuple[WovenLine | None, WovenLine]]
     """The lines on both sides of each place where it only removed lines."""
 
 
 class _Replacement(NamedTuple):
-    gone: list[Line]
-    dead: list[Line]
+    gone: list[WovenLine]
+    dead: list[WovenLine]
     """All that ever stood in that place."""
-    fresh: list[Line]
+    fresh: list[WovenLine]
     """The lines that were never there before."""
 
 
@@ -68,12 +68,12 @@ class Weave:
         self._data = data
         self._time = 0
         # The last line stands for the end of the file.
-        self.live = [*map(Line, split_lines(data)), Line(b"")]
+        self.live = [*map(WovenLine, split_lines(data)), WovenLine(b"")]
         self.work: dict[str, EditLines] = {}
         """By edit, oldest first."""
-        self._reworded_from: dict[Line, set[str]] = {}
+        self._reworded_from: dict[WovenLine, set[str]] = {}
 
-    def all_lines(self) -> Iterator[Line]:
+    def all_lines(self) -> Iterator[WovenLine]:
         """Yield the live and the dead lines, in the order of the file."""
         for line in self.live:
             yield from line.buried
@@ -114,7 +114,7 @@ class Weave:
 
     def _splice(self, data: bytes, blocks: list[Block]) -> list[_Replacement]:
         texts = split_lines(data) if blocks else []
-        live: list[Line] = []
+        live: list[WovenLine] = []
         changes = []
         done = 0
         for block in blocks:
@@ -129,7 +129,9 @@ class Weave:
         self.live, self._data = live + self.live[done:], data
         return changes
 
-    def _note_rewording(self, gone: list[Line], dead: list[Line], fresh: list[Line]) -> None:
+    def _note_rewording(
+        self, gone: list[WovenLine], dead: list[WovenLine], fresh: list[WovenLine]
+    ) -> None:
         """Find the edits whose lines the fresh ones were made from, rather than from older ones."""
         texts: dict[str, list[bytes]] = {}
         for line in gone if fresh else ():
@@ -150,13 +152,15 @@ class Weave:
                     self._reworded_from.setdefault(line, set()).add(author)
 
 
-def _revive(dead: list[Line], texts: list[bytes], below: Line) -> tuple[list[Line], list[Line]]:
+def _revive(
+    dead: list[WovenLine], texts: list[bytes], below: WovenLine
+) -> tuple[list[WovenLine], list[WovenLine]]:
     """Fill one place with `texts`, reusing its dead lines. Return its lines, and the new ones."""
-    placed: list[Line] = []
-    fresh: list[Line] = []
-    buried: list[Line] = []
+    placed: list[WovenLine] = []
+    fresh: list[WovenLine] = []
+    buried: list[WovenLine] = []
 
-    def place(line: Line) -> None:
+    def place(line: WovenLine) -> None:
         line.buried = tuple(buried)
         buried.clear()
         placed.append(line)
@@ -168,7 +172,7 @@ def _revive(dead: list[Line], texts: list[bytes], below: Line) -> tuple[list[Lin
             place(line)
         buried += dead[block.old_start : block.old_end]
         for text in texts[block.new_start : block.new_end]:
-            fresh.append(Line(text))
+            fresh.append(WovenLine(text))
             place(fresh[-1])
         done = block.old_end
     below.buried = tuple(buried)

@@ -184,7 +184,9 @@ class _Comparison:
             is_clean = entry_of(change.before) == entry_of(survey.committed(path, change.base))
             if is_clean and (found := survey.checkout_after(path, change.base, change.after)):
                 version = survey.committed(path, found[0])
-                steps.setdefault(found, []).append(change._replace(after=version, is_clean=True))
+                former = None if change.before else survey.former_paths.get(path)
+                clean = change._replace(after=version, is_clean=True, former_path=former)
+                steps.setdefault(found, []).append(clean)
                 changes[path] = change._replace(before=version, base=found[0])
         for (commit, source), own in steps.items():
             call = self._authors.git_call()
@@ -197,9 +199,9 @@ class _Comparison:
             own = []
             for file in (file for file in call.planned if file.path in changes):
                 change = changes[file.path]
-                if call.may_format and has_ended:
-                    file = file._replace(is_certain=False)
-                if made := own_result(self._log, self._scanner, file, change, has_ended):
+                if made := own_result(
+                    self._log, self._scanner, file, change, has_ended, call.may_format
+                ):
                     own.append(self._recorded(made, "pending"))
                     changes[file.path] = change._replace(before=made.after)
             if own:

@@ -210,17 +210,31 @@ class Conversation:
             return seen
         if stash.is_stashing:
             return with_own_change(seen or b"", before, after, False) if before and after else after
-        if current is None or not is_last:
+        if not is_last:
+            return seen
+        return self.with_lines_of(
+            stash.path,
+            seen,
+            current,
+            lambda c: c.step.conversation == self.id and c.writer == self.writer and not c.is_guess,
+        )
+
+    def with_lines_of(
+        self, path: str, seen: bytes | None, current: bytes | None, is_own: Callable[[Change], bool]
+    ) -> bytes | None:
+        """Return the version seen, with the uncommitted lines of some changes."""
+        if current is None or seen == current:
             return seen
         writers = Writers(self.log)
-        lines = [line for line in writers.of(stash.path, self.log.head).lines if line.text]
-        changes = (writers.change(line.change or 0) for line in lines)
-        own = {
-            at
-            for at, c in enumerate(changes)
-            if c.step.conversation == self.id and c.writer == self.writer and not c.is_presumed
-        }
-        return with_shown_lines(seen or b"", current, own.__contains__)
+        file = writers.of(path, self.log.head)
+        own = {number for number in file.counts() if is_own(writers.change(number))}
+        writers.save()
+        is_new = not file.base or not file.base[1]
+        if own and own == file.counts().keys() and (is_new or file.has_blob):
+            return current
+        lines = [line for line in file.lines if line.text]
+        shown = {at for at, line in enumerate(lines) if line.change in own}
+        return with_shown_lines(seen or b"", current, shown.__contains__) if shown else seen
 
 
 def _session_name(log: Log, client: str, key: str) -> str:

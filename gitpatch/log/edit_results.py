@@ -13,7 +13,7 @@ from gitpatch.log.store import Log
 
 
 def own_result(
-    log: Log, scanner: Scanner, file: PlannedFile, found: Change, has_ended: bool
+    log: Log, scanner: Scanner, file: PlannedFile, found: Change, has_ended: bool, may_format: bool
 ) -> Change | None:
     """Return the call's part of a change that was found, if it has been made."""
     try:
@@ -33,7 +33,7 @@ def own_result(
     )
     if actual == before or (not has_ended and not file.is_certain):
         return None
-    if actual == expected or not file.is_certain:
+    if actual == expected or not file.is_certain or (may_format and has_ended):
         return own
     if actual is None or expected is None or new is None:
         return None

@@ -14,6 +14,7 @@ from gitpatch.log.database import Database
 
 LINES, FACTS, COMMITTED = "lines", "facts", "committed"
 """The kinds: removed lines, removed facts about the file, and lines that a commit has taken."""
+_unsaved_ids = count(-1, -1)
 
 
 class Hunks:
@@ -23,7 +24,6 @@ class Hunks:
         self._database, self._place = database, (os.fsencode(path), kind)
         self._added: dict[int, tuple[int, RemovedHunk]] = {}
         self._dropped: set[int] = set()
-        self._ids = count(-1, -1)
 
     def find(self, keys: set[bytes] | None) -> list[RemovedHunk]:
         """Return those with these keys, or all. The newest come first."""
@@ -37,11 +37,11 @@ class Hunks:
 
     def add(self, hunks: Iterable[RemovedHunk], removed_by: int) -> None:
         for hunk in hunks:
-            name = next(self._ids)
+            name = next(_unsaved_ids)
             self._added[name] = removed_by, hunk._replace(id=name)
 
     def drop(self, name: int) -> None:
-        if not self._added.pop(name, None):
+        if not self._added.pop(name, None) and name > 0:
             self._dropped.add(name)
 
     def save(self) -> None:

@@ -88,6 +88,8 @@ class Change(NamedTuple):
     origin: Version | None = None
     """For a rename: the file under its old name."""
     moved_to: str | None = None
+    former_path: str | None = None
+    """The name that the file had before the commit that git has checked out."""
     is_clean: bool = False
     """Git took the file from one commit's version to another's."""
     is_presumed: bool = False

@@ -92,6 +92,14 @@ class Survey:
     def _checked_out(self) -> dict[str, str]:
         return checked_out_blobs(self._repository)
 
+    @cached_property
+    def former_paths(self) -> dict[str, str]:
+        """The earlier name of each renamed file that the log has had changes of."""
+        gone = (path for path in self.moved if not self.committed(path, self.head))
+        if not any(next(self._log.history(path), None) for path in gone):
+            return {}
+        return {new: old for old, new in history.renames(self._repository, self.earlier, self.head)}
+
     def is_merged(self, path: str) -> bool:
         """Whether a merge or a pick that waits for its commit was the last to write a file."""
         if self._merged_at is None:

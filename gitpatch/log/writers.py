@@ -108,7 +108,7 @@ class Writers:
         return data, facts.encode()
 
 
-class _Text:
+class _Lines:
     """A file's lines, or its facts, on their way through its changes."""
 
     def __init__(self, writers: Writers, path: str, kind: str) -> None:
@@ -116,10 +116,12 @@ class _Text:
         self.lines: Lines = []
         self.base = b""
         self.removed = Hunks(writers.log.database, path, kind)
+        self.inherited: list[Hunks] = []
+        """Those that it lost under a name that a commit has changed."""
         self.taken = Hunks(writers.log.database, path, COMMITTED) if kind == LINES else None
 
     def hunks(self, keys: set[bytes] | None) -> list[RemovedHunk]:
-        return self.removed.find(keys)
+        return [hunk for hunks in (self.removed, *self.inherited) for hunk in hunks.find(keys)]
 
     def is_same_writer(self, first: int, second: int) -> bool:
         return first == second or _identity(self._writers.change(first)) == _identity(
@@ -135,7 +137,8 @@ class _Text:
         rewrite = Rewrite(before, data, change, manner, self)
         self.lines = on_top_of(rewrite.lines(), self.base)
         for name, rest in rewrite.returned.items():
-            self.removed.drop(name)
+            for hunks in self.removed, *self.inherited:
+                hunks.drop(name)
             self.removed.add([RemovedHunk(tuple(rest), (b"", b""))] if rest else [], change)
         gone = removed_hunks(before, [*self.lines, *rewrite.relaid])
         self.removed.add(gone, change)
@@ -172,17 +175,19 @@ class FileWriters:
 
     def __init__(self, writers: Writers, path: str) -> None:
         self._writers, self._database, self.path = writers, writers.log.database, path
-        self._texts = _Text(writers, path, LINES), _Text(writers, path, FACTS)
+        self._texts = _Lines(writers, path, LINES), _Lines(writers, path, FACTS)
         self.version: Version | None = None
         self.base: tuple[str, Version | None] | None = None
         """The committed file that it is compared with. That has another name after a rename."""
         self._removed: dict[int, Counter[int]] = {}
         self._last_writer = UNKNOWN
+        self._former: str | None = None
         self.is_unsaved = False
         self._stored = self._stored_row()
         self.upto = self._stored[0] if self._stored else 0
         if self._stored:
-            self._load(json.loads(self._stored[1]))
+            self._former, state = json.loads(self._stored[1])
+            self._load(state)
 
     @property
     def lines(self) -> Lines:
@@ -220,6 +225,7 @@ class FileWriters:
     def take(self, change: Change) -> None:
         """Go through the file's next change."""
         self.upto, self.is_unsaved = change.id, True
+        self._former = change.former_path or self._former
         if not change.in_worktree or (change.is_clean and self.base is None):
             return
         if self.base is None:
@@ -234,6 +240,11 @@ class FileWriters:
             self._writers.moved[_moved_key(change, change.moved_to)] = self._state()
         if change.old_path:
             self._take_over(change, change.old_path)
+        if self._former:
+            former = self._writers.up_to(
+                self._former, self._sibling(change, self._former) or change.id
+            )
+            self._texts[0].inherited, former.is_unsaved = [former._texts[0].removed], True
         is_returned = change.step.writer == GIT or change.step.source in ("undo", "restore")
         is_typed = change.step.source in ("patch", "edit")
         manner = Manner.TYPED if is_typed else Manner.FOUND
@@ -278,14 +289,17 @@ class FileWriters:
     def _take_over(self, change: Change, old_path: str) -> None:
         """Go on from the state in which the file left its old name."""
         key, writers = _moved_key(change, self.path), self._writers
-        query = "SELECT max(id) FROM changes WHERE step = ? AND path = ?"
-        writers.up_to(
-            old_path, self._database.value(query, change.step.number, os.fsencode(old_path)) or -1
-        )
+        writers.up_to(old_path, self._sibling(change, old_path) or change.id)
         stored = self._database.value("SELECT state FROM writers WHERE path = ?", os.fsencode(key))
         if state := writers.moved.get(key) or json.loads(stored or "null"):
             self._load(state)
             self.put_on(change.base)
+
+    def _sibling(self, change: Change, path: str) -> int | None:
+        """Return the change of another file in the same step."""
+        query = "SELECT id FROM changes INDEXED BY by_path WHERE step = ? AND path = ?"
+        number: int | None = self._database.value(query, change.step.number, os.fsencode(path))
+        return number
 
     def _state(self) -> Any:
         """Return what is stored. It leaves out the text of the lines on top."""
@@ -316,7 +330,7 @@ class FileWriters:
     def save(self) -> None:
         """Store the answer, unless another process has stored one meanwhile."""
         if self.is_unsaved and self._stored_row() == self._stored:
-            row = (os.fsencode(self.path), self.upto, json.dumps(self._state()))
+            row = (os.fsencode(self.path), self.upto, json.dumps([self._former, self._state()]))
             self._database.rows("REPLACE INTO writers VALUES (?, ?, ?)", *row)
             for hunks in (each for text in self._texts for each in (text.removed, text.taken)):
                 if hunks:

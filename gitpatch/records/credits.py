@@ -4,6 +4,7 @@ An edit's diff shows the lines that it moved, reformatted or brought back as its
 whose they are.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 
 from gitpatch.lines.uncommitted import Line, Lines
@@ -19,7 +20,7 @@ def credit_writers(
     edits: Mapping[str, Change],
     origin_of: Callable[[Change], Origin],
 ) -> set[str]:
-    """Correct the account. Return the ids of the edits whose lines are all in it now."""
+    """Correct the account. Return the ids of the corrected edits, if no later commit can hold more of them."""
     diff = account.diff
     if not (account.added or account.removed):
         return set()
@@ -29,7 +30,7 @@ def credit_writers(
     file = writers.up_to(diff.path, None)
     is_all = diff.ids[1] == (file.version and file.version.id)
     lines = file.as_change(*diff.texts)
-    before = set(account.authors)
+    before = Counter(account.authors)
 
     def credited(author: str | None, number: int | None, may_add: bool) -> str | None:
         change = writers.change(number) if number else None
@@ -48,11 +49,15 @@ def credit_writers(
     removers = _first_removers(lines)
     for at, author in account.removed.items():
         account.removed[at] = author and credited(author, removers[at], may_add=False)
-    after = set(account.authors)
-    for name in before - after - {None}:
+    after = Counter(account.authors)
+    for name in before.keys() - after.keys() - {None}:
         del account.origins[str(name)]
     account.origins = dict(sorted(account.origins.items(), key=lambda item: edits[item[0]].id))
-    return {name for name in before | after if name} if is_all else set()
+    return (
+        {name for name in before | after if name and before[name] != after[name]}
+        if is_all
+        else set()
+    )
 
 
 def _first_removers(lines: Lines, above: Line | None = None) -> list[int | None]:

@@ -9,7 +9,7 @@ from gitpatch.engine.files import is_binary
 from gitpatch.engine.linemap import Block, count_lines
 from gitpatch.engine.plan import Plan
 from gitpatch.engine.splices import Splice, as_blocks, spliced, splices_between
-from gitpatch.engine.step import Step
+from gitpatch.engine.step import SectionStep
 from gitpatch.errors import Notice
 from gitpatch.patch.model import Action
 
@@ -78,14 +78,14 @@ def describe(plan: Plan) -> tuple[FileResult, ...]:
     return tuple(files)
 
 
-def _net_step(chain: list[Step]) -> Step:
+def _net_step(chain: list[SectionStep]) -> SectionStep:
     first, last = chain[0], chain[-1]
     if first is last:
         return first
     return first._replace(new_path=last.new_path, new=last.new, splices=None)
 
 
-def _describe(step: Step, budget: int) -> FileResult:
+def _describe(step: SectionStep, budget: int) -> FileResult:
     old, new = step.old.shown if step.old else b"", step.new.shown if step.new else b""
     binary = step.splices is None and (is_binary(old) or is_binary(new))
     splices, positions = step.splices or [], step.positions
@@ -117,7 +117,7 @@ def _describe(step: Step, budget: int) -> FileResult:
     )
 
 
-def _first_lines(step: Step) -> list[bytes]:
+def _first_lines(step: SectionStep) -> list[bytes]:
     """Return the new file, as far as any of its lines can be shown."""
     splices = step.splices or []
     if len(step.positions) <= _LINES_PER_BATCH:
@@ -143,7 +143,7 @@ def _written(
         yield Written(run.old_end, len(run.new) - len(run.old), lines, run.old_end >= length)
 
 
-def _action(step: Step) -> str:
+def _action(step: SectionStep) -> str:
     if step.old is None or step.new is None:
         return "delete" if step.old else "create"
     if step.old_path != step.new_path:

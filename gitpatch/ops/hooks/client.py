@@ -10,10 +10,10 @@ from gitpatch.repo.workspace import Workspace
 
 
 def judge(client: str, event: Event) -> Verdict:
-    return handle(client, event, _CommitHooks())
+    return handle(client, event, _StandIn())
 
 
-class _CommitHooks:
+class _StandIn:
     """It loads the code of the commit hooks only for a command that commits."""
 
     def are_set_up(self, workspace: Workspace) -> bool:
