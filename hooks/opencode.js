@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process"
 
 const COMMAND = @COMMAND@
-const WATCHED = /^(bash|edit|write|apply_patch|read|apply-tagged_.*)$/
+const WATCHED = /^(bash|edit|write|apply_patch|read|grep|apply-tagged_.*)$/
 
 export const ApplyTagged = async ({ directory }) => {
   const ask = (payload) =>
@@ -36,7 +36,7 @@ export const ApplyTagged = async ({ directory }) => {
       if (callID) env.GIT_APPLY_TAGGED_CALL = callID
     },
     "tool.execute.before": async (call, { args }) => {
-      if (call.tool === "read" || !WATCHED.test(call.tool)) return
+      if (["read", "grep"].includes(call.tool) || !WATCHED.test(call.tool)) return
       const { denial, fault } = await ask({ ...call, moment: "before", args })
       if (denial) throw new Error(denial)
       if (fault) faults.set(call.callID, fault)

@@ -1,6 +1,8 @@
 """Read the hook payloads of Claude Code."""
 
 import os
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from gitpatch.clients import events
@@ -8,13 +10,16 @@ from gitpatch.clients.events import Client, Event, Happening, Payload, Reply
 
 _TURNS = ("SessionStart", "UserPromptSubmit", "Stop")
 _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_MENTION = re.compile(r"""(?<!\S)@(?:"([^"]+)"|([^\s#]+))(?:#L(\d{1,9})(?:-(\d{1,9}))?)?""")
+# It attaches a file of this many bytes whole. A larger one it may cut, or leave out.
+_ATTACHED = 26_000
 
 
 def read_event(payload: Payload) -> Event | None:
     moment = payload.get("hook_event_name")
     what: Happening | None = None
     if moment in _TURNS:
-        what = events.turn(payload)
+        what = events.turn(payload)._replace(attached=list(_mentions(payload)))
     elif moment == "PreToolUse":
         what = _before(payload["tool_name"], payload["tool_input"], payload["session_id"])
     elif moment in ("PostToolUse", "PostToolUseFailure"):
@@ -72,7 +77,20 @@ def _after(tool: str, given: Payload, response: Any, has_failed: bool) -> Happen
         first = max(file.get("startLine", 1) - 1, 0)
         shown = range(first, first + file["numLines"]) if "numLines" in file else None
         return events.Reading(_path(given), shown)
+    if tool == "Grep" and isinstance(response, dict):
+        return events.Showing(response.get("content") or "", [given.get("path") or "."])
     return events.own_tool(tool, events.text_in(response))
+
+
+def _mentions(payload: Payload) -> Iterator[events.Reading]:
+    """Yield the files that a prompt names with `@`. The client attaches them with no hook."""
+    for quoted, plain, first, last in _MENTION.findall(payload.get("prompt") or ""):
+        names = (quoted or plain, plain.rstrip(".,;:!?)"))
+        paths = (os.path.join(payload["cwd"], name) for name in names)
+        if (path := next(filter(os.path.isfile, paths), None)) and os.path.getsize(
+            path
+        ) <= _ATTACHED:
+            yield events.Reading(path, range(int(first) - 1, int(last or first)) if first else None)
 
 
 def _path(given: Payload) -> str:

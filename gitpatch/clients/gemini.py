@@ -18,6 +18,9 @@ def read_event(payload: Payload) -> Event | None:
     what: Happening | None = None
     if moment in ("SessionStart", "AfterAgent"):
         what = events.turn(payload)
+    elif moment == "BeforeAgent":
+        attached = payload.get("prompt", "").partition("--- Content from referenced files ---")[2]
+        what = events.Showing(attached) if attached else None
     elif moment == "BeforeTool":
         what = _before(tool, given, payload["cwd"])
     elif moment == "AfterTool":
@@ -61,6 +64,8 @@ def _after(tool: str, given: Payload, folder: str, response: Payload) -> Happeni
         part = re.match(_PART_SHOWN, output.lstrip())
         shown = range(int(part[1]) - 1, int(part[2])) if part else None
         return events.Reading(given["file_path"], shown)
+    if tool in ("grep_search", "read_many_files"):
+        return events.Showing(output)
     return events.own_tool(tool, output)
 
 

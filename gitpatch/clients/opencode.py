@@ -62,6 +62,8 @@ def _after(tool: str, given: Payload, result: Payload) -> Happening | None:
         part = result.get("metadata", {}).get("display", {})
         shown = range(part["lineStart"] - 1, part["lineEnd"]) if "lineStart" in part else None
         return events.Reading(given["filePath"], shown)
+    if tool == "grep":
+        return events.Showing(events.text_in(result.get("output")))
     return events.own_tool(tool, events.text_in(result))
 
 

@@ -21,7 +21,7 @@ HOOKS: dict[str, dict[str, str | None]] = {
         "SessionStart": None,
         "UserPromptSubmit": None,
         "PreToolUse": _CLAUDE_WRITERS,
-        "PostToolUse": f"^(Read|{_CLAUDE_WRITERS}|{_OUR_TOOLS})$",
+        "PostToolUse": f"^(Read|Grep|{_CLAUDE_WRITERS}|{_OUR_TOOLS})$",
         "PostToolUseFailure": _CLAUDE_WRITERS,
     },
     "codex": {
@@ -32,8 +32,9 @@ HOOKS: dict[str, dict[str, str | None]] = {
     },
     "gemini": {
         "SessionStart": None,
+        "BeforeAgent": None,
         "BeforeTool": f"^({_GEMINI_WRITERS})$",
-        "AfterTool": f"^(read_file|{_GEMINI_WRITERS}|mcp_apply-tagged_.*)$",
+        "AfterTool": f"^(read_file|read_many_files|grep_search|{_GEMINI_WRITERS}|mcp_apply-tagged_.*)$",
         "AfterAgent": None,
     },
 }

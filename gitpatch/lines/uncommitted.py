@@ -179,6 +179,11 @@ class _Spare:
                 if (following := bisect_left(found, done)) < len(found):
                     yield from deleted_until(found[following])
                     break
-            if (under := tuple(fitted(line.under))) or line.text:
+            under = tuple(fitted(line.under))
+            is_unclaimed = done < len(base) and (base[done], False) not in self._writers
+            if is_unclaimed and bottom(line.under) and not bottom(under):
+                # What it had replaced has changed in HEAD, as by a commit of its earlier self.
+                under, done = (*under, Line(base[done])), done + 1
+            if under or line.text:
                 yield line._replace(under=under)
         yield from deleted_until(len(base))

@@ -143,8 +143,9 @@ def follow_edits(
                 yield FileAccount.wholly_by(origin_of(edit), versions)
 
     account, unfinished = derive(diff, accounts())
-    unfinished -= credit_writers(log, account, by_id, origin_of)
-    finished = [edit for name, edit in by_id.items() if name not in unfinished]
+    done = by_id.keys() - unfinished
+    done |= credit_writers(log, account, by_id, origin_of)
+    finished = [edit for name, edit in by_id.items() if name in done]
     return EditedFile(account, {name: by_id[name] for name in account.origins}, finished)
 
 

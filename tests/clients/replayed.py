@@ -21,11 +21,16 @@ numbers = count()
 
 
 class Replayed(Tools):
+    skips_the_shell = False
+    """Start the command without the scripts in front of it, which is quicker."""
+
     def __init__(self, name, repo, session="one", **more):
         super().__init__(repo)
         self.name, self.session = name, session
         self.more = more
         """Fields for each payload."""
+        self.faults = []
+        """What the person was told."""
         self.captured = json.loads((DATA / "payloads" / f"{name}.json").read_text())
 
     def __enter__(self):
@@ -53,6 +58,11 @@ class Replayed(Tools):
         finally:
             del self.call
 
+    @property
+    def writer(self):
+        """Its name in the log."""
+        return json.loads(self.shell("git apply-tagged status --json").split("\n")[0])["me"]
+
     def hook(self, moment, fields=None):
         """Run the commands that the settings give, and return what the model is told."""
         if moment not in self.captured:
@@ -63,12 +73,17 @@ class Replayed(Tools):
         said = []
         for command in self._commands(payload):
             variables = {"CLAUDE_PROJECT_DIR": str(self.repo.path)}
-            done = self.repo.run("sh", "-c", command, stdin=json.dumps(payload), env=variables)
+            given = {"stdin": json.dumps(payload), "env": variables}
+            if self.skips_the_shell:
+                done = self.repo.tool("hook", self.name, **given)
+            else:
+                done = self.repo.run("sh", "-c", command, **given)
             assert done.err == ""
             answer = done.json if done.out else {}
             answer |= answer.pop("hookSpecificOutput", {})
             assert {answer.get("permissionDecision"), answer.get("decision")} <= {"deny", None}
             keys = ("permissionDecisionReason", "reason", "denial", "additionalContext", "context")
+            self.faults += [answer[key] for key in ("systemMessage", "fault") if key in answer]
             said += [answer[key] for key in keys if key in answer]
         return "\n".join(said)
 
@@ -96,7 +111,7 @@ class Call:
             "opencode": {"tool": tool, "args": arguments, "callID": self._id},
             "gemini": {"tool_name": tool, "tool_input": arguments},
         }.get(agent.name, {"tool_name": tool, "tool_input": arguments, "tool_use_id": self._id})
-        self.output, self._status = "", 0
+        self.output, self.status = "", 0
         self.denial = agent.hook(f"{kind} before", self._fields)
 
     def run(self):
@@ -105,7 +120,7 @@ class Call:
 
     def end(self, **response):
         name, output = self._agent.name, self.output
-        if name == "claude" and self._status:
+        if name == "claude" and self.status:
             return self._agent.hook("shell failed", self._fields | {"error": output})
         key = "result" if name == "opencode" else "tool_response"
         lines = output.count("\n")
@@ -150,7 +165,7 @@ class Call:
             "opencode": {"GIT_APPLY_TAGGED_CALL": self._id},
         }[self._agent.name]
         done = self._agent.repo.run("sh", "-c", command, env=variables, status=None)
-        self._status = done.status
+        self.status = done.status
         return done.out + done.err
 
     def _mcp(self, value):

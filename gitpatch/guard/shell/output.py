@@ -10,9 +10,12 @@ from itertools import islice
 from gitpatch.anchors import has_letter_or_digit, split_lines
 from gitpatch.engine.files import is_binary
 
-# How `show`, `git diff`, `grep` and Gemini's `read_many_files` name the file whose lines follow.
+# How `show`, `git diff`, Gemini CLI's tools and `grep` name the file whose lines follow.
 _FILE_IN_OUTPUT = re.compile(
-    r"^(?:--- a/(.+) \(base |\+\+\+ b/([^\t\n]+)|--- (.+) ---$|File: (.+)|([^\s:]+):)", re.MULTILINE
+    r"^(?:--- a/(.+) \(base |\+\+\+ b/([^\t\n]+)"
+    r"|--- (.+) ---$|File: (.+)|Content from @(.+):$"
+    r"|([^\s:]+):)",
+    re.MULTILINE,
 )
 # Colour codes, and the marks of `cat -A`.
 _DECORATION = re.compile(rb"\x1b\[[\d;]*[mK]|(?:\^M)?\$?\r?$", re.MULTILINE)

@@ -9,6 +9,7 @@ from gitpatch.log.catch_up import catch_up
 from gitpatch.log.model import Step
 from gitpatch.log.store import Log
 from gitpatch.ops.apply.batch import Batch, Input, read_batch, resolve_batch
+from gitpatch.ops.apply.ignored import unquoted, without_ignored_lines
 from gitpatch.ops.apply.options import Options, check_options, policy_of
 from gitpatch.ops.apply.readings import advance_shown, twin_anchors, with_implied_bases
 from gitpatch.ops.apply.results import ApplyResult, describe
@@ -42,11 +43,13 @@ def apply_patches(workspace: Workspace, inputs: Sequence[Input], options: Option
             if log and target.worktree and not options.check:
                 catch_up(log, batch.paths, snapshot=target.worktree)
             marker = RepeatMarker(log, inputs, options, batch.paths)
-            plan = _plan(batch, target, options, marker)
+            with without_ignored_lines(log):
+                plan = _plan(batch, target, options, marker)
+                twins = _twin_warnings(batch, target, options)
             warnings += plan.warnings + _whitespace_warnings(workspace, plan, options)
-            warnings += _twin_warnings(batch, target, options)
+            warnings += twins
             warnings += [*_rewrite_warnings(plan, target), *syntax_warnings(plan)]
-            files = describe(plan)
+            files = unquoted(describe(plan), log)
             step = None if options.check else _write(plan, target, options, marker)
             warnings += displaced_hooks(log) if log and step else []
             commit = None
