@@ -31,6 +31,8 @@ def _take_in(conversation: Conversation, change: Change) -> None:
     if change.old_path:
         rename = "UPDATE losses SET path = ? WHERE path = ?"
         conversation.log.database.rows(rename, *map(os.fsencode, (change.path, change.old_path)))
+    if conversation.has_seen_past(change):
+        return
     is_spelled_out = step.source in ("patch", "edit", "undo", "restore")
     is_merged = step.source in ("stash", "merge")
     if (not is_spelled_out or change.is_unchecked) and change.start and not change.moved_to:

@@ -307,7 +307,14 @@ class _Handler:
         self, conversation: Conversation, paths: Iterable[str]
     ) -> Iterator[tuple[str, bytes]]:
         """Yield the path and content of each of these that is a file of the worktree."""
-        for path in locate(conversation.log.workspace.location.top, filter(os.path.isfile, paths)):
+        log = conversation.log
+        located = locate(log.workspace.location.top, filter(os.path.isfile, paths))
+        if located and any(
+            c.may_write and c.conversation == conversation.id for c in open_calls(log)
+        ):
+            # What its running command has written must come before this reading.
+            catch_up(log, located, keeps_all=False)
+        for path in located:
             with suppress(LookupError):
                 if (data := conversation.live(path)) is not None:
                     yield path, data

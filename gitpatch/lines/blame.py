@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gitpatch.anchors import has_letter_or_digit
 from gitpatch.engine.linemap import Block
-from gitpatch.lines.weave import EditLines, WovenLine, Revision, Weave
+from gitpatch.lines.weave import EditLines, Revision, Weave, WovenLine
 from gitpatch.lines.words import words
 
 

@@ -1,13 +1,14 @@
 """Find which created files are deleted ones under a new name."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-
-from gitpatch.anchors import has_letter_or_digit, split_lines
+from functools import lru_cache
 
 # With more files on a side, only those of the same name are compared.
 _COMPARED = 20
+_COMPARED_BYTES = 1 << 18
 
 
 def find_renames(
@@ -16,7 +17,7 @@ def find_renames(
     """Map each created path to the deleted one that it was made from.
 
     Both sides give each path's blob id. As in git, a pair has the same content, or shares at least
-    half of its lines.
+    half of its text.
     """
     found: dict[str, str] = {}
     by_content: dict[str, list[str]] = {}
@@ -26,9 +27,11 @@ def find_renames(
         by_name.setdefault(posixpath.basename(path), []).append(path)
     left = dict(deleted)
 
-    def lines(blob: str) -> Counter[bytes]:
-        texts = split_lines(read(blob) or b"")
-        return Counter(line.strip() for line in texts if has_letter_or_digit(line))
+    @lru_cache(2 * _COMPARED)
+    def phrases(blob: str) -> Counter[tuple[bytes, ...]]:
+        # Pairs of words, and not lines, so that a formatter makes no difference.
+        words = re.findall(rb"[\w\x80-\xff]+", (read(blob) or b"")[:_COMPARED_BYTES])
+        return Counter(zip([b"", *words], [*words, b""], strict=True)) if words else Counter()
 
     def pair(path: str, candidates: list[str]) -> None:
         if source := next((each for each in candidates if each in left), None):
@@ -44,13 +47,13 @@ def find_renames(
     is_few = max(len(rest), len(left)) <= _COMPARED
     for path in rest:
         others = list(left) if is_few else by_name.get(posixpath.basename(path), [])[:_COMPARED]
-        new = lines(created[path]) if others else Counter()
-        shares = {each: _shared(lines(deleted[each]), new) for each in others}
+        new = phrases(created[path]) if others else Counter()
+        shares = {each: _shared(phrases(deleted[each]), new) for each in others}
         pair(
             path, sorted((each for each in shares if shares[each] >= 0.5), key=lambda p: -shares[p])
         )
     return found
 
 
-def _shared(old: Counter[bytes], new: Counter[bytes]) -> float:
+def _shared(old: Counter[tuple[bytes, ...]], new: Counter[tuple[bytes, ...]]) -> float:
     return (old & new).total() / max(old.total(), new.total(), 1)

@@ -117,7 +117,7 @@ class _Comparison:
         kept = planned | named if keeps_all else planned
         named = named | planned
         known = log.last_versions(None if survey.is_whole else named | survey.moved)
-        paths = self._paths_to_compare(named, known)
+        paths = self._paths_to_compare(named, known) - (self._ignored - known.keys() - kept)
         self._scanner.worktree.expect(paths)
         self._scanner.pass_over_crowds([p for p in paths if p not in known and p not in kept])
         found: dict[str, LastVersion] = {}

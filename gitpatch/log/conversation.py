@@ -113,12 +113,19 @@ class Conversation:
             return self._past_stash(last, seen, current, is_last=below is None)
         return seen
 
-    def saw(self, path: str, data: bytes | None) -> None:
+    def has_seen_past(self, change: Change) -> bool:
+        """Whether it has seen a file since a change, as it can while a long command runs."""
+        query = "SELECT 1 FROM seen WHERE conversation = ? AND path = ? AND upto >= ?"
+        return bool(self._database.value(query, self.id, os.fsencode(change.path), change.id))
+
+    def saw(self, path: str, data: bytes | None, upto: int | None = None) -> None:
+        """Note the version seen. It is as of the change `upto`, or else of the last one."""
         with self._database.transaction():
             like = self.log.last_versions([path]).get(path)
             name = self.keep(data, like.version.disk if like and like.version else None)
-            row = (self.id, os.fsencode(path), name)
-            self._database.rows("REPLACE INTO seen VALUES (?, ?, ?, NULL)", *row)
+            row = (self.id, os.fsencode(path), name, upto)
+            last = "ifnull(?, (SELECT max(id) FROM changes))"
+            self._database.rows(f"REPLACE INTO seen VALUES (?, ?, ?, {last}, NULL)", *row)
             self._database.rows(
                 "UPDATE conversations SET used = ? WHERE id = ?", time.time(), self.id
             )
@@ -137,13 +144,14 @@ class Conversation:
         before, after = self.content(path, change.start), self.content(change.path, change.after)
         if before is None or after is None or change.is_whole:
             if not only_layout:
-                self.saw(change.path, after)
+                self.saw(change.path, after, change.id)
             return
         seen = self.version_seen(path, before, change.id) or b""
         if is_binary(before) or is_binary(after):
-            self.saw(change.path, seen if only_layout else after)
+            seen = seen if only_layout else after
         else:
-            self.saw(change.path, with_own_change(seen, before, after, only_layout, is_blind))
+            seen = with_own_change(seen, before, after, only_layout, is_blind)
+        self.saw(change.path, seen, change.id)
 
     def was_denied(self, path: str, seen: bytes | None, current: bytes, result: bytes) -> None:
         """Note a whole-file write that was denied, with the lines of `current` that it lacked."""

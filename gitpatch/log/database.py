@@ -35,7 +35,7 @@ CREATE TABLE files (path PRIMARY KEY, version, stamp, is_ignored);
 CREATE TABLE calls (key TEXT PRIMARY KEY, began, detail);
 CREATE TABLE sessions (key TEXT PRIMARY KEY, writer TEXT UNIQUE);
 CREATE TABLE conversations (id TEXT PRIMARY KEY, writer, knows, began, began_at, head, used);
-CREATE TABLE seen (conversation, path, content, denial, PRIMARY KEY (conversation, path));
+CREATE TABLE seen (conversation, path, content, upto, denial, PRIMARY KEY (conversation, path));
 CREATE TABLE shown (base TEXT UNIQUE, lines);
 CREATE TABLE losses (change INTEGER PRIMARY KEY, path, detail);
 """

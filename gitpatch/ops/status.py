@@ -1,6 +1,7 @@
 """`status`: say whose the uncommitted lines are, and what would reject a commit."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitpatch.engine.linemap import quick_blocks
@@ -8,7 +9,7 @@ from gitpatch.errors import Notice, Problem
 from gitpatch.log.catch_up import catch_up_to_read
 from gitpatch.log.expiry import expire_when_due
 from gitpatch.log.losses import read_losses
-from gitpatch.log.model import Change
+from gitpatch.log.model import GIT, Change
 from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
 from gitpatch.ops.hooks.pre_commit import loss_problem
@@ -74,8 +75,8 @@ def status(workspace: Workspace) -> Status:
 
 def _files(log: Log) -> list[FileStatus]:
     writers = Writers(log)
-    files = {}
-    for file in changed_files(writers, lambda path: True):
+    files = {row.path: row for row in _new_and_not_kept(log)}
+    for file in changed_files(writers, lambda path: path not in files):
         if counts := file.counts():
             old_path, old = file.base or (file.path, None)
             action = "delete" if not file.version else "create" if not old else "modify"
@@ -102,10 +103,21 @@ def _files(log: Log) -> list[FileStatus]:
     return [files[path] for path in sorted(files)]
 
 
+def _new_and_not_kept(log: Log) -> Iterator[FileStatus]:
+    """Yield the new files that have no lines to follow. There may be many thousands."""
+    tree = log.tree(log.head)
+    for path, (version, _, is_ignored) in log.last_versions().items():
+        if version and not is_ignored and not log.contents.has(version.id) and not tree.entry(path):
+            change = next(log.history(path), None)
+            if change and change.creates and change.writer != GIT:
+                presumed = [change.writer] * change.is_guess
+                yield FileStatus(path, "create", Counter([change.writer]), presumed)
+
+
 def _pending(log: Log) -> list[PendingStatus]:
     edits = log.pending()
-    if not edits or _cannot_be_stale(log, edits):
-        return [PendingStatus(edit, []) for edit in edits]
+    if not edits:
+        return []
     change = worktree_change(log)
     committed = {edit.id for edit in committed_edits(log, change.head)}
     held = {edit.id for edit in change.held}
@@ -117,17 +129,15 @@ def _pending(log: Log) -> list[PendingStatus]:
         if edit.id in held:
             waiting.append(PendingStatus(edit, findings.get(edit.path, [])))
         elif not edit.partly_committed:
-            waiting.append(PendingStatus(edit, changed_citations(change, edit, removed_too=True)))
+            cited = (
+                []
+                if edit.head == change.head
+                else changed_citations(change, edit, removed_too=True)
+            )
+            waiting.append(PendingStatus(edit, cited))
     for path in findings.keys() - {each.pending.path for each in waiting}:
         message = f"{path}: committing the worktree would overwrite a change that HEAD has"
         log.notices.append(
             Notice("stale-anchor", f"{message}; bring it in, or run `git apply-tagged accept`")
         )
     return waiting
-
-
-def _cannot_be_stale(log: Log, edits: list[Change]) -> bool:
-    """Whether every edit made a new file on top of HEAD, and no other file has changed."""
-    created = {e.path for e in edits if e.creates and e.head == log.head and not e.partly_committed}
-    changed = {path for path, last in log.last_versions().items() if not last.is_ignored}
-    return len(created) == len(edits) and not any(map(log.tree(log.head).entry, changed))

@@ -1,32 +1,52 @@
 """Find what committing the whole worktree would change."""
 
-from gitpatch.engine.files import File
+from collections import Counter
+
+from gitpatch.log.model import entry_of
 from gitpatch.log.store import Log
 from gitpatch.patch.model import GITLINK
 from gitpatch.records.pending import PendingChange
 from gitpatch.repo import history
 from gitpatch.repo.git import nul_split
 from gitpatch.repo.history import Delta
-from gitpatch.repo.index import TreeEntry
-from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.worktree import Worktree
 
 
 def worktree_change(log: Log) -> PendingChange:
-    """Compare HEAD with the tracked files, and with those that a pending edit created."""
+    """Compare HEAD with the tracked files, and with those that a pending edit created.
+
+    The caller has caught up on the worktree.
+    """
     repository = log.repository
     head = repository.read_ref("HEAD")
     against = head or history.empty_tree(repository)
     paths = set(nul_split(repository.git.run("diff-index", "-z", "--name-only", against, "--")))
-    paths |= {edit.path for edit in log.pending() if edit.creates or edit.old_path}
-    tree, worktree = TreeSource.of_commit(repository, head), Worktree(log.workspace)
+    tree, worktree, known = log.tree(head), Worktree(log.workspace), log.last_versions()
+    edits = log.pending()
+    edits_per_file = Counter(edit.path for edit in edits)
+    untouched: dict[str | None, str] = {}
+    for edit in (edit for edit in edits if edit.creates or edit.old_path):
+        is_as_made = edit.path in known and entry_of(known[edit.path].version) == entry_of(
+            edit.after
+        )
+        if (
+            edit.old_path
+            or edit.partly_committed
+            or edits_per_file[edit.path] > 1
+            or not is_as_made
+        ):
+            paths.add(edit.path)
+        elif edit.after and (edit.head in untouched or log.contents.has(edit.after.id)):
+            # Such a file overwrites nothing. One of them shows that a commit would hold an edit.
+            untouched.setdefault(edit.head, edit.path)
+    paths.update(untouched.values())
     worktree.expect(paths)
-    files: dict[str, File | None] = {}
     deltas = []
     for path in sorted(paths):
-        old = tree.entry(path)
-        file = files[path] = worktree.read(path)
-        new = file and TreeEntry(file.mode, file.id)
+        old, new = (
+            tree.entry(path),
+            entry_of(known[path].version) if path in known else tree.entry(path),
+        )
         if old != new and not (old and old.mode == GITLINK):
             deltas.append(Delta(path, path, old, new))
-    return PendingChange(log, head, deltas, files.get)
+    return PendingChange(log, head, deltas, worktree.read)
