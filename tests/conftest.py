@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from clients.replayed import Replayed
 from support import Repo
 from warm import warm_command
 
@@ -82,6 +83,15 @@ def hooked(repo, prepared):
         repo.tool("install")
         shutil.copytree(repo.path, ready)
     return repo
+
+
+@pytest.fixture
+def sessions(hooked):
+    """Two sessions that have begun in the same checkout."""
+    hooked.tool("install", "--client", "claude", "--client", "codex")
+    hooked.commit_files({".gitignore": "*.env\n"})
+    with Replayed("claude", hooked, "ann") as ann, Replayed("codex", hooked, "bob") as bob:
+        yield ann, bob
 
 
 @pytest.fixture(params=["libgit2", "git"])

@@ -17,9 +17,16 @@ import gitpatch
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 LOG = ".git/apply-tagged/log.sqlite"
+LINES = "".join(f"line {number}\n" for number in range(1, 21))
+"""The file `f` of the fixture `hooked`."""
 FIVE = "one\ntwo\nthree\nfour\nfive\n"
 THREE_TO_3 = "--- a/f\n+++ b/f\n@@ -2,3 +2,3 @@\n two\n-three\n+3\n four\n"
 FIVE_WITH_3 = FIVE.replace("three", "3")
+
+
+def printed_command(text):
+    """The first of our commands that a message names."""
+    return re.search("`(git apply-tagged [^`]*)`", text)[1]
 
 
 def as_bytes(text):

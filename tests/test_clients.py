@@ -1,6 +1,9 @@
 """The same tasks in each client: replayed from its payloads, and in the client itself."""
 
 import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from clients.races import GUARD, RACES, TEXT, run_race
@@ -154,6 +157,55 @@ def test_an_apply_in_codexs_sandbox_reaches_the_note(hooked, has_client_hooks):
     hooked.commit()
     assert [(r["source"], r["anchors"]) for r in hooked.note()] == [("patch", [anchor])]
     assert hooked.verify() == [("verified", 100)]
+
+
+@real
+@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])
+def test_one_client_stashes_while_the_other_works(hooked, first, second):
+    hooked.tool("install", "--client", "claude", "--client", "codex")
+    hooked.commit_files({"g": TEXT})
+    wait = "touch .git/stashed; until [ -e .git/go ]; do sleep 0.1; done"
+    with REAL[first](hooked) as stasher, REAL[second](hooked) as worker:
+        said = [stasher.read("f"), stasher.edit("f", "line 3", "by the stasher")]
+        heard = [worker.read("f"), worker.edit("f", "line 4", "by the worker")]
+        hooked.substitute("f", "line 5", "by hand")
+        with ThreadPoolExecutor(1) as pool:
+            stashing = pool.submit(stasher.shell, f"git stash; {wait}; git stash pop")
+            while not (hooked.path / ".git/stashed").exists() and not stashing.done():
+                time.sleep(0.05)
+            heard += [worker.read("g"), worker.edit("g", "    pass", "    work()")]
+            heard += [worker.shell("echo more >new.txt; true"), worker.read("f")]
+            hooked.write({".git/go": ""})
+            said.append(stashing.result())
+        # Codex answers before a long command has ended.
+        while hooked.git("stash", "list"):
+            time.sleep(0.05)
+        heard.append(worker.edit("f", "line 9", "by the worker again"))
+        one, other = (
+            re.search(r"(?:claude|codex):\w+(?= \d \(you)", a.shell("git apply-tagged status"))[0]
+            for a in (stasher, worker)
+        )
+        assert hooked.writers() == {
+            "f": {one: 1, other: 2, "outside": 1},
+            "g": {other: 1},
+            "new.txt": {other: 1},
+        }
+        heard.append(worker.shell("git commit -qm work g"))
+    assert [text for text in said + heard if f"{GUARD}:" in text] == []
+    assert (one.partition(":")[0], other.partition(":")[0]) == (first, second)
+    assert hooked.verify() == [("verified", 100)]
+
+
+@real
+@pytest.mark.parametrize(("name", "tool"), [("claude", "Grep"), ("gemini", "grep_search")])
+def test_a_search_counts_as_reading(hooked, name, tool):
+    hooked.tool("install", "--client", name)
+    with REAL[name](hooked) as agent:
+        agent.read("f")
+        hooked.substitute("f", "line 5", "their five")
+        content = {"output_mode": "content"} if name == "claude" else {}
+        assert "their five" in agent.call("search", tool, {"pattern": "five"} | content)
+        assert GUARD not in agent.shell("seq 3 >f")
 
 
 @real

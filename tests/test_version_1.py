@@ -1,10 +1,8 @@
 """What release 0.1.0 stored keeps its meaning. That release's own code writes the data here."""
 
-import subprocess
-
 import pytest
-from support import ROOT, Repo, create, delete, modify, rejection, upstream
-from warm import warm_command
+from support import create, delete, modify, rejection, upstream
+from released import Upgradable, released_command
 
 RELEASE = "785ee3b"
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
@@ -14,34 +12,13 @@ RENAME = "diff --git a/f b/g\nrename from f\nrename to g\n"
 
 @pytest.fixture(scope="session")
 def release(tmp_path_factory):
-    """The released command, from this project's history."""
-    archive = subprocess.run(
-        ["git", "archive", RELEASE, "gitpatch", "hooks"], cwd=ROOT, capture_output=True
-    )
-    if archive.returncode:
-        pytest.skip(f"needs commit {RELEASE} of this project")
-    folder = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-    with warm_command(folder) as command:
+    with released_command(RELEASE, tmp_path_factory.mktemp("release")) as command:
         yield command
-
-
-class Upgradable(Repo):
-    """A repository whose command and hooks are the released ones, until `upgrade`."""
-
-    def upgrade(self):
-        """Put the new program in the old one's place, and leave the installed hooks as they are."""
-        self.substitute(".git/apply-tagged/hook", self.warm.program, Repo.warm.program)
-        self.warm = Repo.warm
 
 
 @pytest.fixture
 def old(repo, release):
-    old = Upgradable(repo.path)
-    old.warm = release
-    old.commit_files({"f": "".join(f"line {number}\n" for number in range(1, 21)), "g0": "x\n"})
-    old.tool("install")
-    return old
+    return Upgradable.set_up(repo, release)
 
 
 def with_a_hand_edit(repo):

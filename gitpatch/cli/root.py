@@ -92,6 +92,7 @@ def _asks_for_json(arguments: list[str]) -> bool:
     if command is None:
         return False
     context.ignore_unknown_options = True
+    context.allow_interspersed_args = command.context_settings.get("allow_interspersed_args", True)
     values = command.make_parser(context).parse_args(arguments[1:])[0]
     return values.get("as_json") is True or values.get("form") == "json"
 

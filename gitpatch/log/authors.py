@@ -33,6 +33,11 @@ class Authors:
         self._log, self._survey, self._writers = log, survey, writers
         self._calls = running + [call for call in calls if call not in running and call.is_at_work]
 
+    @property
+    def has_commands(self) -> bool:
+        """Whether a command that may write is running."""
+        return any(call.may_write for call in self._calls)
+
     def git_call(self) -> str | None:
         """Return the id of the call that has had git write to the worktree, if that is known."""
         call = self._sole(lambda call: call.checks_out)
@@ -66,7 +71,7 @@ class Authors:
         survey, path, after = self._survey, change.path, change.after
         is_heads = entry_of(after) == entry_of(survey.committed(path, survey.head))
         # What a command has committed is HEAD's version too.
-        is_committed = path in survey.moved and not survey.checkout_after(path, change.base, after)
+        is_committed = survey.is_committed(path)
         if is_heads and not is_committed and not change.old_path:
             if after or (gits and not is_target):
                 return "checkout"

@@ -12,7 +12,7 @@ from gitpatch.lines.renames import find_renames
 from gitpatch.log.authors import Author, Authors
 from gitpatch.log.calls import Call, close_call, confirm, enclosing_calls, open_calls, save_call
 from gitpatch.log.edit_results import own_result
-from gitpatch.log.model import GIT, Change, entry_of, new_step
+from gitpatch.log.model import GIT, OUTSIDE, Change, entry_of, new_step
 from gitpatch.log.scanner import Scanner, may_have_changed
 from gitpatch.log.store import PENDING, LastVersion, Log
 from gitpatch.log.survey import Survey
@@ -134,6 +134,7 @@ class _Comparison:
                 changes[path] = Change(path, last.version, found[path].version, base)
         self._log_stashing(changes)
         self._log_checkouts(changes)
+        self._log_commits_by_hand(changes, planned)
         self._log_edits(changes)
         self._log_the_rest([c for c in changes.values() if _differs(c)])
         self._note_versions(found, known, set(changes))
@@ -191,6 +192,21 @@ class _Comparison:
         for (commit, source), own in steps.items():
             call = self._authors.git_call()
             self._log.append(new_step(GIT, source, commit, call=call), own)
+
+    def _log_commits_by_hand(self, changes: dict[str, Change], planned: set[str]) -> None:
+        """Log what was changed and committed while no command ran. It needs no copy."""
+        survey = self._survey
+        if self._authors.has_commands:
+            return
+        made = []
+        for path, change in changes.items():
+            old, new = (survey.committed(path, commit) for commit in (change.base, survey.head))
+            is_committed = path not in planned and survey.is_committed(path) and old != new
+            if is_committed and entry_of(change.before) == entry_of(old) and _differs(change):
+                made.append(change._replace(after=new, is_clean=True))
+                changes[path] = change._replace(before=new, base=survey.head)
+        if made:
+            self._log.append(new_step(OUTSIDE, "other", survey.head), made)
 
     def _log_edits(self, changes: dict[str, Change]) -> None:
         """Log the part of each edit tool whose result has appeared."""

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from functools import cache, cached_property, partial
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from gitpatch.log.model import Version, as_version, entry_of
 from gitpatch.log.store import Log
@@ -26,7 +26,7 @@ class Survey:
         self.head = self.status.head if is_whole else self._repository.read_ref("HEAD")
         self.logged = log.database.fact("head")
         is_known = self.logged == "" or (self.logged and self._repository.read(self.logged))
-        self.earlier: str | None = (self.logged or None) if is_known else self.head
+        self.earlier: str | None = (self.logged or None) if is_known else self._before_reset()
         """Where HEAD stood at the last look."""
         self.moved: set[str] = set()
         if self.earlier != self.head:
@@ -40,6 +40,15 @@ class Survey:
         self.is_whole = is_whole or len(self.moved) > _MANY_MOVED
         self.hidden = set(hidden_paths(self._repository) if self.is_whole else ())
         self.listed = set(self.status.paths if self.is_whole else ())
+
+    def _before_reset(self) -> str | None:
+        """Return where a new log begins. Right after a reset, it can still tell if that was hard."""
+        moves = history.head_moves(self._repository, 2)
+        return (
+            moves[0].old
+            if moves and moves[0].old and moves[0].reason.startswith("reset:")
+            else self.head
+        )
 
     @cached_property
     def status(self) -> WorktreeStatus:
@@ -87,6 +96,15 @@ class Survey:
                 is_hard = is_found or (version and self._checked_out.get(path) == version.id)
                 return (commit, "reset") if is_hard else None
         return None
+
+    def is_committed(self, path: str) -> bool:
+        """Whether HEAD has its version of a file from a commit that was made since the last look."""
+        if path not in self.moved:
+            return False
+        for (earlier, _), (commit, moves) in reversed(list(pairwise(self._stops))):
+            if self.committed(path, earlier) != self.committed(path, commit):
+                return moves[0].is_commit
+        return False
 
     @cached_property
     def _checked_out(self) -> dict[str, str]:

@@ -269,7 +269,7 @@ class FileWriters:
         tree = self._writers.log.tree(commit)
         if commit and tree.tree is None:
             return
-        name = self.base[0] if self.base else self.path
+        name = self.base[0] if self.base and self.version else self.path
         name = self.path if tree.entry(self.path) or not tree.entry(name) else name
         base = (name, as_version(tree.entry(name)))
         if not self.base or (self.base[0], entry_of(self.base[1])) != (name, entry_of(base[1])):

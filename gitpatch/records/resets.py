@@ -7,7 +7,6 @@ but the log may.
 from functools import cached_property
 from itertools import dropwhile
 
-from gitpatch.log.model import entry_of
 from gitpatch.log.store import Log
 from gitpatch.repo import history
 from gitpatch.repo.history import Delta, HeadMove
@@ -51,9 +50,7 @@ class Resets:
         if not move.is_reset:
             return False
         last = next((c for c in self._log.history(path) if c.is_clean), None)
-        sides = last and (entry_of(last.before), entry_of(last.after))
-        is_written = sides == (self._entry(move.old, path), self._entry(move.new, path))
-        return not (last and last.step.source == "reset" and is_written)
+        return not (last and last.step.source == "reset" and last.step.head == move.new)
 
     def _changes(self, move: HeadMove, path: str) -> bool:
         return self._entry(move.old, path) != self._entry(move.new, path)

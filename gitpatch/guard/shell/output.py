@@ -61,10 +61,15 @@ class Output:
             if not text or (shown[text] and not has_letter_or_digit(text)):
                 return True
             # The output may hold a twin. The line's number, or its neighbours, tell them apart.
-            is_placed = (at, text) in numbered or all(
-                not t or shown[t] for t in (above[at], below[at])
+            beside = [each for each in (above[at], below[at]) if each]
+            is_framed = all(shown[t] for t in beside) and any(
+                shown[t] >= in_file[t] for t in beside
             )
-            return shown[text] >= in_file[text] or (shown[text] > 0 and is_placed)
+            return (
+                shown[text] >= in_file[text]
+                or (at, text) in numbered
+                or (shown[text] > 0 and is_framed)
+            )
 
         return is_shown
 
