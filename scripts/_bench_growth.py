@@ -106,7 +106,7 @@ def large_edits(folder, rounds, lines):
     if lines > 100_000:
         ratio = size_of(repo / ".git/apply-tagged") / (repo / "f").stat().st_size
         row(
-            "The journal after 30 one-line edits of a 5 MB file",
+            "The log after 30 one-line edits of a 5 MB file",
             {"ours": Sample(0)},
             "the file",
             4,
@@ -256,7 +256,7 @@ ROWS = {
     "ambiguous-hunks": grows("5,000 ambiguous bare hunks", ambiguous_hunks, 5000),
     "ambiguous-hunk": grows("One ambiguous hunk of 50,000 lines", ambiguous_hunk, 100_000),
     "sections": many_sections,
-    "journal": grows("One such edit", large_edits, 140_000),
+    "edits": grows("One such edit", large_edits, 140_000),
     "long-line": grows("A mismatch in one line of 20 MB", long_line, 20_000_000),
     "binary": grows(
         "`show` of an untracked binary of 50 MB, which is not stored", shown_binary, 50_000_000

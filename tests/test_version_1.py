@@ -1,8 +1,8 @@
 """What release 0.1.0 stored keeps its meaning. That release's own code writes the data here."""
 
 import pytest
-from support import create, delete, modify, rejection, upstream
 from released import Upgradable, released_command
+from support import create, delete, modify, rejection, upstream
 
 RELEASE = "785ee3b"
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")

@@ -22,7 +22,7 @@ def may_explain(problems: list[Problem]) -> bool:
 
 
 def batch_problems(files: Files) -> list[Problem]:
-    """Return the refusal of a batch that the journal knows to have left these very files."""
+    """Return the refusal of a batch that the log knows to have left these very files."""
     message = "is as this very patch left it"
     hint = "nothing more is needed; to make the change once more, name the file's new base"
     return [

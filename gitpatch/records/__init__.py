@@ -1,1 +1,1 @@
-"""Work out and check a commit's account, from the journal, the notes and git's history."""
+"""Work out and check a commit's account, from the log, the notes and git's history."""

@@ -39,7 +39,7 @@ class Workspace:
     repository: Repository | None
     config: Config
     state: str
-    """The folder of this worktree's lock, intent, journal and saved files."""
+    """The folder of this worktree's lock, intent, log and saved files."""
     spool: str | None = None
     """The folder in the worktree that serves as `state` while git's folder is read-only."""
 
@@ -107,7 +107,7 @@ def open_workspace(
 
 
 def new_id() -> str:
-    """Return an id for a transaction, a journal entry or an account. Ids sort by time."""
+    """Return an id for a transaction, a step or an account. Ids sort by time."""
     return f"{time.time_ns():016x}{os.urandom(2).hex()}"
 
 

@@ -151,6 +151,7 @@ class Claude(AnthropicWire):
             "acceptEdits",
             "--allowedTools",
             "Bash",
+            "Grep",
             "mcp__apply-tagged",
         ]
         return [program, "-p", "go", *allowed], variables | {
