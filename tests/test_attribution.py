@@ -222,3 +222,40 @@ def test_an_apply_quotes_no_ignored_file(hooked):
     for patch in stale, hooked.edit(".env", 1, "A=3"):
         done = hooked.tool("--json", stdin=patch, status=None)
         assert ".env" in done.out and "secret" not in done.out + done.err
+
+
+def test_a_pop_by_hand_that_conflicts(sessions, hooked):
+    ann, _ = sessions
+    ann.edit("f", "line 5", "ann")
+    hooked.git("stash")
+    hooked.commit_files({"f": LINES.replace("line 5", "theirs")})
+    hooked.git("stash", "pop", status=1)
+    assert hooked.writers() == {"f": {ann.writer: 1}}
+
+
+def test_a_discarded_line_does_not_claim_later_typing(sessions, hooked):
+    ann, _ = sessions
+    ann.edit("f", "line 5\n", "line 5\nimport os\n")
+    ann.shell("git checkout -q f")
+    hooked.commit_files({"g": "x\n"})
+    hooked.substitute("f", "line 5\n", "line 5\nimport os\n")
+    assert hooked.writers() == {"f": {"outside": 1}}
+    hooked.git("checkout", "f")
+    ann.edit("f", "line 5\n", "line 5\nimport os\n")
+    assert hooked.writers() == {"f": {ann.writer: 1}}
+
+
+def test_a_line_that_an_agent_puts_back_is_still_its_writers(sessions, hooked):
+    hooked.substitute("f", "line 5", "their five")
+    sessions[0].shell("git checkout -q f")
+    sessions[0].edit("f", "line 5", "their five")
+    assert hooked.writers() == {"f": {"outside": 1}}
+
+
+def test_a_stashed_rename_keeps_its_deletions(sessions, hooked):
+    ann, _ = sessions
+    for line in "sed -i 3,4d f", "git mv f g", "git stash -q", "git stash pop -q":
+        ann.shell(line)
+    assert hooked.writers()["g"][ann.writer] == 2
+    ann.shell("git apply-tagged undo --all")
+    assert hooked.read("g" if (hooked.path / "g").exists() else "f") == LINES

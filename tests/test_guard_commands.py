@@ -254,7 +254,7 @@ def test_a_commit_does_not_wait_for_another_conversations_command(agent, hooked)
     hooked.write({"../generate": "echo more >>f\n"})
     line = "sh ../generate && git commit -qam x"
     call = agent.only_begin("shell", line)
-    Replayed("codex", hooked, "other").only_begin("shell", "make")
+    Replayed("codex", hooked, "other").only_begin("shell", "wc -l f")
     hooked.run("sh", "-c", line, env={"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": agent.session})
     call.end()
     assert hooked.verify() == DONE

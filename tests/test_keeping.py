@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 import subprocess
 
@@ -167,7 +168,8 @@ def test_a_full_disk_is_named_and_a_stale_write_still_denied(sessions, hooked):
         "tool_input": {"file_path": "f", "content": LINES},
     }
     full = (
-        "cd .git; cp -a apply-tagged was; mount -t tmpfs -o size=1m none apply-tagged; cp -a was/. apply-tagged;"
+        "cd .git; cp -a apply-tagged was; mount -t tmpfs -o size=1m none apply-tagged;"
+        "cp -a was/. apply-tagged;"
         "cat /dev/zero >apply-tagged/filler 2>/dev/null; cd ..; git apply-tagged hook claude"
     )
     payload = json.dumps(ann.captured["write before"] | given)
@@ -176,3 +178,55 @@ def test_a_full_disk_is_named_and_a_stale_write_still_denied(sessions, hooked):
         "disk is full" in answer["systemMessage"] and "free some space" in answer["systemMessage"]
     )
     assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+def test_a_secret_is_not_quoted_once_its_ignore_rule_is_gone(sessions, hooked):
+    hooked.commit_files({"d/.gitignore": "secrets\n", **{f"d/{n}": f"{n}\n" for n in range(120)}})
+    hooked.write({"d/secrets": "hunter2\n"})
+    with Replayed("claude", hooked, "later") as agent:
+        said = agent.shell("rm -rf d")
+    said += hooked.tool("log", "-p").out
+    assert "hunter2" not in said + hooked.run("git", "commit", "-qam", "x").err
+    hooked.tool("restore", hooked.steps("d/secrets")[0]["step"], "d/secrets")
+    assert hooked.read("d/secrets") == "hunter2\n"
+
+
+def test_a_printed_secret_is_seen_and_not_stored(sessions, hooked):
+    hooked.write({"a.env": "KEY=hunter2\n"})
+    sessions[1].read("a.env")
+    assert not holds(hooked, "hunter2")
+    assert GUARD not in sessions[1].write("a.env", "KEY=\n")
+
+
+def test_the_neighbours_of_a_crowd_are_kept(hooked):
+    crowds = [f"{folder}{n}.tmp" for folder in ("", "new/vendor/") for n in range(1001)]
+    hooked.write(dict.fromkeys(crowds, "one of many\n") | {"notes": "notes\n", "new/a": "main\n"})
+    hooked.steps("-n0")
+    hooked.git("clean", "-qfd")
+    hooked.tool("restore", "2", "notes", "new/a")
+    assert hooked.read("notes") + hooked.read("new/a") == "notes\nmain\n"
+    assert not holds(hooked, "one of many")
+
+
+def test_expiry_spares_a_loss_a_whole_step_and_what_an_agent_knows(sessions, hooked):
+    ann, _ = sessions
+    hooked.write({"a": "first\n", "b": "second\n"})
+    ann.shell("cat a b")
+    ann.shell("mv a b")
+    ann.write("own", "one\n")
+    hooked.substitute("f", "line 5", "their five")
+    said = ann.shell("git checkout -q f")
+    hooked.tool("log", "--expire=all")
+    assert GUARD not in ann.write("own", "two\n")
+    hooked.run("sh", "-c", re.search("`(git apply-tagged restore .*?)`", said)[1])
+    ann.shell("git apply-tagged undo --all")
+    assert (hooked.read("a"), hooked.read("b")) == ("first\n", "second\n")
+    assert "their five" in hooked.read("f")
+
+
+@pytest.mark.parametrize("row", ["'{'", "CAST(x'ff' AS TEXT)", "'{\"no field\": 1}'"])
+def test_a_row_that_cannot_be_read_is_said_once(hooked, row):
+    hooked.patch_line(3, "three")
+    hooked.sql(f"UPDATE changes SET detail = {row}")
+    assert "the log was damaged" in hooked.tool("status", status=None).err
+    assert hooked.writers() == {"f": {"outside": 1}}

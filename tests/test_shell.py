@@ -26,6 +26,9 @@ def relative(paths, tmp_path):
         ("sed s/a/b/ f; ruff format . d; echo >$name; cd $x; echo >f", []),
         ("f() { echo >a; }; { echo; } >b; x=$(echo >c)", ["b", "c"]),
         ("echo >a; if then", []),
+        ("cp -rt d a; mv --target-directory=e b", ["d", "d/a", "e", "e/b"]),
+        ("if [ -d b ]; then cd b; echo >in; fi; echo >f", ["b/in"]),
+        ("perl script.pl -i in out; tee {a,b}.txt", []),
     ],
 )
 def test_targets(tmp_path, line, written):
@@ -51,6 +54,13 @@ def test_targets(tmp_path, line, written):
         ("git stash", False),
         ("git diff --output=f", False),
         ("$program", False),
+        ("/usr/bin/cat f", True),
+        ("script/test", False),
+        ("cd $folder && echo >f", False),
+        ("bash format.sh -c true", False),
+        ("ls() { rm f; }; ls", False),
+        ("cat <<E\n`make`\nE", False),
+        ("cat <<'E'\n`make`\nE", True),
         ("cat f; (", False),
     ],
 )

@@ -97,7 +97,7 @@ class Checkout:
         parts = STATEMENT.findall(self.repo.read(path))
         at = self.chance.randrange(len(parts))
         kinds = ["insert", "insert", "replace"]
-        # What a person takes back while a command runs is rightly said to be the command's, perhaps.
+        # If a person takes lines back while a command runs, its model is told that it may be why.
         kind = self.chance.choice(kinds + ["delete"] * (len(parts) > 2 and not self.is_guess(who)))
         new = [] if kind == "delete" else [self.new(who) for _ in range(self.chance.randint(1, 2))]
         self.note_guesses(who, new)
@@ -201,7 +201,7 @@ class Checkout:
         self.remember()
 
     def fresh_lines(self, path, lines, revision):
-        """Yield each blamed line whose statement no earlier commit has, with its rightful writers."""
+        """Yield each line whose statement the revision lacks, with its rightful writers."""
         committed = self.repo.git("grep", "-h", "", revision, "--", "*.py")
         for line, text in zip(lines, self.repo.read(path).splitlines(), strict=True):
             found = NAME.search(text)

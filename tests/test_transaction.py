@@ -220,7 +220,7 @@ def test_undo(repo, backend, target):
         repo.tool("undo")
         assert repo.snapshot() == expected
     assert repo.pending() == []
-    assert "no apply to undo" in repo.tool("undo", status=1).err
+    assert "no step to undo" in repo.tool("undo", status=1).err
 
 
 def test_undo_brings_back_what_git_never_held(repo):

@@ -97,7 +97,7 @@ def test_a_session_undoes_its_own_last_step(sessions, hooked, three):
     for _ in range(2):
         assert "Reverted f" in ann.shell("git apply-tagged undo")
     assert hooked.read("f") == changed("bob", "hand")
-    assert "no apply to undo" in ann.shell("git apply-tagged undo")
+    assert "no step to undo" in ann.shell("git apply-tagged undo")
 
 
 def test_a_save_during_a_command_is_left_alone_and_listed(sessions, hooked):
@@ -181,3 +181,52 @@ def test_restore_refuses_where_a_folder_of_other_files_is_in_the_way(hooked):
     hooked.tool("run", "rm", "f")
     hooked.write({"f/mine": "x\n"})
     assert "f/mine is in its way" in hooked.tool("restore", "1", status=1).err
+
+
+def test_a_plain_undo_spares_the_lines_that_its_step_brought_back(sessions, hooked, three):
+    ann, _ = sessions
+    for line in "cp f ../backup; git checkout -q f", "cp ../backup f":
+        ann.shell(line)
+    assert "brought back other writers' lines" in ann.shell("git apply-tagged undo")
+    assert hooked.read("f") == changed(*three)
+    assert "1 of outside" in ann.shell("git apply-tagged restore 1")
+
+
+def test_undo_all_and_the_index(sessions, hooked, three):
+    ann, _ = sessions
+    hooked.git("add", "f")
+    ann.shell("git apply-tagged undo --all")
+    assert hooked.git("show", ":f") + "\n" == hooked.read("f") == changed("bob", "hand")
+    hooked.substitute("f", "line 1\n", "not staged\n")
+    assert "has other staged changes" in hooked.tool("undo", "--all", "--by", "codex").err
+    hooked.git("commit", "-qm", "as staged")
+    assert "codex" in [record.get("agent") for record in hooked.note()]
+
+
+def test_undo_all_keeps_anothers_empty_file_and_line_endings(sessions, hooked):
+    hooked.commit_files({"dos": "a\r\nc"})
+    hooked.write({"empty": ""})
+    sessions[0].shell("echo x >empty; printf '\\r\\nann' >>dos")
+    hooked.write({"dos": hooked.read("dos") + "\r\nhand"})
+    sessions[0].shell("git apply-tagged undo --all")
+    assert (hooked.read("empty"), hooked.read("dos")) == ("", "a\r\nc\r\nhand")
+
+
+def test_a_deleted_file_outlives_its_commit_and_keeps_its_permissions(sessions, hooked):
+    hooked.commit_files({"n": {"text": "only here\n", "mode": "600"}})
+    before = hooked.files()
+    sessions[0].shell("cat n")
+    sessions[0].shell("rm n")
+    hooked.commit("without it", "--amend")
+    hooked.git("reflog", "expire", "--expire=now", "--all")
+    hooked.git("gc", "-q", "--prune=now")
+    hooked.tool("restore", hooked.steps("--by", "claude")[0]["step"])
+    assert hooked.files() == before
+
+
+def test_a_file_that_was_too_large_to_keep_can_be_undone(hooked):
+    hooked.tool("run", "truncate", "-s", "33M", "big")
+    said = hooked.tool("undo").out
+    assert not (hooked.path / "big").exists()
+    hooked.run("sh", "-c", printed_command(said))
+    assert (hooked.path / "big").stat().st_size == 33 << 20

@@ -71,6 +71,9 @@ class History:
     def is_outside(self, change):
         return change % 3 == 0
 
+    def was_given_up(self, hunk, before):
+        return False
+
     def write(self, writer, data, manner=Manner.FOUND):
         self.changes += 3
         rewrite = Rewrite(self.lines, data, self.changes + writer, manner, self)

@@ -11,6 +11,7 @@ SERVER = "apply-tagged"
 _MARK = "apply-tagged/hook"
 _OUR_TOOLS = "mcp__apply.tagged__.*"
 _CLAUDE_WRITERS = "Edit|MultiEdit|Write|NotebookEdit|Bash"
+_GEMINI_READERS = "read_file|read_many_files|grep_search"
 _GEMINI_WRITERS = "replace|write_file|run_shell_command"
 _TOML_TABLE = re.compile(
     r"(?m)^\n?\[mcp_servers\.apply-tagged\]\ncommand = .*\nargs = .*\n(?=\s*(?:\[|\Z))"
@@ -34,7 +35,7 @@ HOOKS: dict[str, dict[str, str | None]] = {
         "SessionStart": None,
         "BeforeAgent": None,
         "BeforeTool": f"^({_GEMINI_WRITERS})$",
-        "AfterTool": f"^(read_file|read_many_files|grep_search|{_GEMINI_WRITERS}|mcp_apply-tagged_.*)$",
+        "AfterTool": f"^({_GEMINI_READERS}|{_GEMINI_WRITERS}|mcp_apply-tagged_.*)$",
         "AfterAgent": None,
     },
 }

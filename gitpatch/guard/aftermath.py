@@ -12,12 +12,13 @@ from gitpatch.log.writers import Writers
 
 
 def take_in_own_steps(conversation: Conversation) -> None:
-    """Advance the versions seen, by the steps that the conversation has made since its last call."""
+    """Advance the versions seen, by the conversation's steps since its last call."""
     log = conversation.log
     for step in reversed(list(log.steps("conversation = ? AND NOT is_seen", conversation.id))):
         # Of two hooks that run at once, one takes it.
         take = "UPDATE steps SET is_seen = 1 WHERE number = ? AND NOT is_seen RETURNING 1"
         changes = log.changes_of(step) if log.database.rows(take, step.number) else []
+        conversation.worktree.expect(change.path for change in changes)
         for change in sorted(changes, key=lambda change: change.old_path is None):
             # Nothing can be said of a file whose contents were not kept.
             with suppress(LookupError):
@@ -50,9 +51,7 @@ def _note_loss(conversation: Conversation, change: Change) -> None:
         conversation.content(change.path, change.after),
     )
     seen = conversation.version_seen(path, before, change.id)
-    if seen == before or (
-        not conversation.has_read(path) and conversation.log.repository.ignored([path])
-    ):
+    if seen == before or (not conversation.has_read(path) and conversation.log.ignored([path])):
         return
     from gitpatch.lines.losses import lost_to_command
     from gitpatch.log.losses import Loss

@@ -10,6 +10,7 @@ from gitpatch.log.calls import Call, save_call
 from gitpatch.log.catch_up import catch_up
 from gitpatch.log.scanner import status_of
 from gitpatch.log.store import Log
+from gitpatch.repo import disk
 from gitpatch.repo.git import nul_split
 from gitpatch.repo.stashes import list_stashes
 
@@ -22,7 +23,7 @@ def begin_command(log: Log, call: Call, effects: Effects) -> None:
     """Fill in the call's targets, and open it. A command that only reads needs no comparison."""
     top = log.workspace.location.top
     # `sed -i` and `mv` replace a symlink, and a redirection writes through it.
-    call.written = [*locate(top, effects.written), *locate(top, effects.written, False)]
+    call.written = {*locate(top, effects.written), *locate(top, effects.written, False)}
     call.runs_us = effects.runs_us
     call.may_write = call.writes_all or bool(call.written) or not effects.only_reads
     if call.may_write:
@@ -33,20 +34,22 @@ def begin_command(log: Log, call: Call, effects: Effects) -> None:
 
 def _prepare_for_writes(log: Log, call: Call, effects: Effects) -> None:
     top, repository = log.workspace.location.top, log.repository
-    call.removed = locate(top, effects.removed, follows_links=False)
-    call.restored = locate(top, effects.restored, follows_links=False)
+    call.removed = set(locate(top, effects.removed, follows_links=False))
+    call.restored = set(locate(top, effects.restored, follows_links=False))
     call.checks_out, call.pops_stash = effects.checks_out, effects.pops_stash
     call.stashes = list_stashes(repository) if call.checks_out else []
     if call.skips_git_hooks and repository.is_in_progress("REBASE_HEAD"):
         call.stopped_at = repository.read_ref("REBASE_HEAD")
-    cleaned = list(_ignored_in(log, locate(top, effects.cleaned)))
+    folders = [place for place in call.removed if disk.is_folder(os.path.join(top, place))]
+    ignored = list(_ignored_in(log, [*folders[:_IGNORED_FILES], *locate(top, effects.cleaned)]))
+    files = sorted((call.written | call.removed).difference(folders))
     doomed = (
         path
-        for place in (*call.written, *call.removed, *cleaned)
+        for place in (*files, *ignored)
         for path in _few_files(log, place, place not in call.written)
     )
     named = list(islice(doomed, 10 * _IGNORED_FILES))
-    call.removed += cleaned
+    call.removed.update(ignored)
     catch_up(log, named, is_whole=True)
     call.head = log.head
 

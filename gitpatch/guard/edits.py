@@ -86,7 +86,7 @@ class Guard:
         ]
 
     def _deny(self, path: str, action: Action, file: _FileInCall, blocks: list[Block]) -> None:
-        is_ignored = bool(self._conversation.log.repository.ignored([path]))
+        is_ignored = bool(self._conversation.log.ignored([path]))
         self.conflicts.append(Conflict(path, action, file.seen, file.current, blocks, is_ignored))
 
     def _write_whole(self, path: str, content: bytes | None) -> None:

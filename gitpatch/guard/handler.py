@@ -156,9 +156,9 @@ class _Handler:
                 with log.locked(), log.database.transaction():
                     call.may_write, call.planned = False, guard.plan()
                     call.may_format = writing.may_format
-                    call.written = [
+                    call.written = {
                         f.path for f in call.planned if call.may_format or not f.is_certain
-                    ]
+                    }
                     save_call(log, call)
 
     def _checked(self, conversation: Conversation, edits: "list[LocatedEdit]") -> "Guard":
@@ -198,7 +198,7 @@ class _Handler:
             log = conversation.log
             # Most clients have no other way to delete a file.
             files = locate(log.workspace.location.top, filter(_is_regular, effects.deleted), False)
-            if deleted := sorted(set(files) - log.repository.ignored(files))[:_JUDGED_FILES]:
+            if deleted := sorted(set(files) - log.ignored(files))[:_JUDGED_FILES]:
                 edits = [LocatedEdit(WholeFile(path, None), path, None) for path in deleted]
                 self._checked(conversation, edits)
             if running.skips_git_hooks and "commit" in effects.git_verbs:
@@ -223,7 +223,10 @@ class _Handler:
             output = Output(to_bytes(finished.output))
             for path, data in self._contents(conversation, effects.printed):
                 if output.has_whole(data) and (call is None or _is_older(log, path, call)):
-                    conversation.saw(path, data)
+                    is_secret = log.ignored([path]) and not conversation.has_read(path)
+                    (conversation.saw_without_keeping if is_secret else conversation.saw)(
+                        path, data
+                    )
             folders = [*effects.folders, log.workspace.location.top]
             self._note_output(conversation, effects.named, folders, finished.output)
             if call and call.skips_git_hooks:
@@ -243,7 +246,10 @@ class _Handler:
                 c.after.id.startswith(bases) if c.after else c.path in written[0] for c in changes
             )
             if is_reported and step.conversation is None:
-                update = "UPDATE steps SET writer = ?, conversation = ?, agent = ifnull(agent, ?) WHERE number = ?"
+                update = (
+                    "UPDATE steps SET writer = ?, conversation = ?, agent = ifnull(agent, ?)"
+                    " WHERE number = ?"
+                )
                 log.database.rows(
                     update, conversation.writer, conversation.id, self._client, step.number
                 )
@@ -259,7 +265,7 @@ class _Handler:
         for path, data in self._contents(conversation, names):
             # An ignored file is not stored just because a command has named it.
             if conversation.version_seen(path, data) != data and (
-                conversation.has_read(path) or not conversation.log.repository.ignored([path])
+                conversation.has_read(path) or not conversation.log.ignored([path])
             ):
                 conversation.was_shown(path, data, output.shows(data))
 
@@ -273,7 +279,7 @@ class _Handler:
         for loss in (loss for loss in read_losses(log) if not loss.is_restored):
             blocks = loss.missing_from_worktree(log)
             is_news = not loss.is_told and loss.change.step.conversation == conversation.id
-            is_ignored = is_news and bool(log.repository.ignored([loss.path]))
+            is_ignored = is_news and bool(log.ignored([loss.path]))
             if blocks and is_news:
                 self.verdict.losses.append(NewLoss(loss, blocks, is_ignored))
             if is_news or not blocks:
@@ -325,7 +331,7 @@ class _Handler:
 
 
 def _is_older(log: Log, path: str, call: Call) -> bool:
-    """Whether a file is as the command found it. Else it may have been printed before it changed."""
+    """Whether a file is as the command found it. Else it may have been printed before that."""
     found = status_of(log, path)
     return found is not None and found.st_ctime < call.began
 

@@ -4,7 +4,6 @@
 stands for a missing file. Each result is an arrived change, as a block from `seen` to `current`.
 """
 
-import re
 from collections import Counter
 
 from gitpatch.anchors import split_lines
@@ -12,11 +11,10 @@ from gitpatch.engine.files import File, blob_id
 from gitpatch.engine.linemap import Block, diff_blocks
 from gitpatch.lines.layout import is_layout, same_but_for_layout
 from gitpatch.lines.overwrite import Overwrite, find_overwrites
-from gitpatch.lines.words import has_conflict, is_rewording, words
+from gitpatch.lines.words import has_conflict, is_conflict_marker, is_rewording, words
 from gitpatch.patch.model import REGULAR
 
 _Version = bytes | None
-_MARKER = re.compile(rb"([<=>|])\1{6}(?: |\s*$)")
 
 
 def overwritten_blocks(
@@ -76,7 +74,8 @@ def _overwrites(*versions: _Version) -> list[Overwrite]:
     # Git's conflict markers are nobody's change.
     lines = split_lines(current or b"")
     trimmed = (
-        o._replace(lost=tuple(at for at in o.lost if not _MARKER.match(lines[at]))) for o in found
+        o._replace(lost=tuple(at for at in o.lost if not is_conflict_marker(lines[at])))
+        for o in found
     )
     return [kept for kept, whole in zip(trimmed, found, strict=True) if kept.lost or not whole.lost]
 

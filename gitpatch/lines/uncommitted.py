@@ -13,6 +13,8 @@ from gitpatch.engine.linemap import kept_lines, quick_blocks
 
 UNKNOWN = 0
 """Stands for the change of a line that the log never saw being written."""
+CONFLICT = -1
+"""Stands for the change of git's conflict markers."""
 
 
 class Line(NamedTuple):
@@ -35,7 +37,8 @@ def committed(data: bytes) -> list[Line]:
 def text_of(lines: Iterable[Line]) -> bytes:
     """Return the file. A line that was the last one gets an ending if others now follow it."""
     texts = [line.text for line in lines if line.text]
-    ended = (text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1])
+    ending = b"\r\n" if any(text.endswith(b"\r\n") for text in texts[:2]) else b"\n"
+    ended = (text if text.endswith(b"\n") else text + ending for text in texts[:-1])
     return b"".join([*ended, *texts[-1:]])
 
 
@@ -172,7 +175,10 @@ class _Spare:
 
         for line in lines:
             if line.change is None:
-                yield Line(line.text, self._writer(line.text, True))
+                change = self._writer(line.text, True)
+                replaces = done < len(base) and self._writer(base[done], False) == change
+                yield Line(line.text, change, (Line(base[done]),) if replaces else ())
+                done += replaces
                 continue
             for replaced in at_all_depths(line.under):
                 found = places.get(replaced.text, [])

@@ -29,3 +29,7 @@ def is_rewording(introduced: set[str], replacement: set[str]) -> bool:
 def has_conflict(data: bytes | None) -> bool:
     """Whether a file holds git's conflict markers."""
     return re.search(rb"(?m)^<{7} ", data or b"") is not None
+
+
+def is_conflict_marker(line: bytes) -> bool:
+    return re.match(rb"([<=>|])\1{6}(?: |\s*$)", line) is not None

@@ -13,7 +13,16 @@ from typing import NamedTuple, Protocol
 from gitpatch.anchors import has_letter_or_digit, split_lines
 from gitpatch.engine.linemap import Block, kept_lines, quick_blocks
 from gitpatch.lines.layout import same_but_for_layout
-from gitpatch.lines.uncommitted import UNKNOWN, Line, Lines, at_all_depths, bottom, without
+from gitpatch.lines.uncommitted import (
+    CONFLICT,
+    UNKNOWN,
+    Line,
+    Lines,
+    at_all_depths,
+    bottom,
+    without,
+)
+from gitpatch.lines.words import has_conflict, is_conflict_marker
 
 
 class Manner(Enum):
@@ -34,6 +43,7 @@ class RemovedHunk(NamedTuple):
     neighbours: tuple[bytes, bytes]
     """The texts that stood above and below."""
     id: int = 0
+    removed_by: int = UNKNOWN
 
     @property
     def texts(self) -> list[bytes]:
@@ -56,6 +66,9 @@ class Past(Protocol):
 
     def is_outside(self, change: int) -> bool: ...
 
+    def was_given_up(self, hunk: RemovedHunk, before: int | None) -> bool:
+        """Whether its own writer discarded it. With `before`, at another HEAD than that."""
+
 
 class Rewrite:
     """One change of one file."""
@@ -70,6 +83,10 @@ class Rewrite:
         self._new = {
             new: self._old[old] for old, new in kept_lines(self._blocks, len(self._old)).items()
         }
+        if manner is not Manner.TYPED and has_conflict(data):
+            fresh = (at for block in self._blocks for at in block.new)
+            markers = [at for at in fresh if is_conflict_marker(self._texts[at])]
+            self._new |= {at: Line(self._texts[at], CONFLICT) for at in markers}
         self._spent: set[int] = set()
         """The old lines that live on in new ones."""
         self._deletions: dict[int, list[Line]] = {}
@@ -167,11 +184,19 @@ class Rewrite:
 
     def _hunks(self, keys: set[bytes]) -> list[RemovedHunk]:
         hunks = self._past.hunks(None if self._manner is Manner.RETURNED else keys)
-        if self._manner is not Manner.TYPED:
+        if self._manner is Manner.RETURNED:
             return hunks
-        # Whoever types their own lines again has made them anew.
-        same = self._past.is_same_writer
-        return [hunk for hunk in hunks if not same(hunk.lines[0].change or UNKNOWN, self._change)]
+        past = self._past
+        if self._manner is Manner.FOUND:
+            # It may come from a backup copy, but hardly from one that is older than HEAD.
+            return [hunk for hunk in hunks if not past.was_given_up(hunk, self._change)]
+        # To type lines again makes them anew, unless that puts back what another has lost.
+        return [
+            hunk
+            for hunk in hunks
+            if not past.is_same_writer(hunk.lines[0].change or UNKNOWN, self._change)
+            and not past.was_given_up(hunk, None)
+        ]
 
     def _whole(
         self, hunks: list[RemovedHunk], places: dict[bytes, list[int]]

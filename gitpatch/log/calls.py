@@ -7,10 +7,10 @@ is logged as outside, and becomes its own once it ends, or once a process inside
 import json
 import os
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from gitpatch.engine.files import parents
 from gitpatch.log.store import Log
 from gitpatch.repo.workspace import new_id
 
@@ -44,10 +44,10 @@ class Call:
     may_write: bool = True
     """It may change any file."""
     writes_all: bool = False
-    written: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
+    written: set[str] = field(default_factory=set)
+    removed: set[str] = field(default_factory=set)
     """Files, and folders with all that is in them."""
-    restored: list[str] = field(default_factory=list)
+    restored: set[str] = field(default_factory=set)
     """The files and folders in which it asks git for some revision's version."""
     runs_us: bool = False
     """It starts our command, or our hooks."""
@@ -74,16 +74,20 @@ class Call:
         return time.time() - self.began < _AT_WORK
 
 
-def lies_in(path: str, places: Iterable[str]) -> bool:
-    return any(place == "." or f"{path}/".startswith(f"{place}/") for place in places)
+def lies_in(path: str, places: set[str]) -> bool:
+    return not places.isdisjoint([".", *parents(path), path])
 
 
 def open_calls(log: Log) -> list[Call]:
     """Return the open calls, newest first."""
     rows = log.database.rows("SELECT detail FROM calls ORDER BY rowid DESC")
-    calls = [Call(**json.loads(detail)) for (detail,) in rows]
-    for call in calls:
-        call.planned = [PlannedFile(*file) for file in call.planned]
+    with log.database.decoding():
+        calls = [Call(**json.loads(detail)) for (detail,) in rows]
+        for call in calls:
+            call.planned = [PlannedFile(*file) for file in call.planned]
+            call.written, call.removed, call.restored = map(
+                set, (call.written, call.removed, call.restored)
+            )
     return calls
 
 
@@ -92,7 +96,7 @@ def save_call(log: Log, call: Call) -> None:
     log.database.rows("DELETE FROM calls WHERE began < ?", time.time() - _LIFETIME)
     log.database.rows(
         "INSERT INTO calls VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET began = ?2, detail = ?3",
-        *(call.key, call.began, json.dumps(vars(call))),
+        *(call.key, call.began, json.dumps(vars(call), default=sorted)),
     )
 
 

@@ -36,7 +36,8 @@ def catch_up(
 ) -> None:
     """Log what has changed in the named files, or in the whole worktree as well.
 
-    With `keeps_all`, the named files are kept whatever the budget. `ended` is a call that has just been reported to have run.
+    With `keeps_all`, the named files are kept whatever the budget. `ended` is a call that has
+    just been reported to have run.
     """
     if not log.workspace.has_worktree:
         return
@@ -131,7 +132,9 @@ class _Comparison:
                 found[path] = LastVersion(survey.committed(path, survey.head))
             if entry_of(found[path].version) != entry_of(last.version) or path in survey.moved:
                 base = survey.base_of(path, last.version)
-                changes[path] = Change(path, last.version, found[path].version, base)
+                changes[path] = Change(
+                    path, last.version, found[path].version, base, is_ignored=path in self._ignored
+                )
         self._log_stashing(changes)
         self._log_checkouts(changes)
         self._log_commits_by_hand(changes, planned)
@@ -227,7 +230,7 @@ class _Comparison:
                 self._log.append(step, with_renames(self._log, own))
                 done = {change.path for change in own}
                 call.planned = [file for file in call.planned if file.path not in done]
-                call.written = [path for path in call.written if path not in done]
+                call.written -= done
                 save_call(self._log, call)
 
     def _log_the_rest(self, changes: list[Change]) -> None:
@@ -268,13 +271,13 @@ class _Comparison:
     def _recorded(self, change: Change, state: str) -> Change:
         """Let a change wait for a commit, unless its file is ignored."""
         survey = self._survey
-        if change.before and change.after:
+        if change.before:
             self._scanner.keep_committed(change.path, change.before)
         is_committed = entry_of(change.after) == entry_of(
             survey.committed(change.path, survey.head)
         )
         head = change.base if is_committed else survey.head
-        return change if change.path in self._ignored else change._replace(state=state, head=head)
+        return change if change.is_ignored else change._replace(state=state, head=head)
 
     def _note_versions(
         self, found: dict[str, LastVersion], known: dict[str, LastVersion], logged: set[str]
@@ -284,7 +287,9 @@ class _Comparison:
         for path, last in found.items():
             version = last.version
             is_clean = entry_of(version) == entry_of(survey.committed(path, survey.head))
-            is_plain = version is None or version.disk in (None, version.id)
+            is_plain = version is None or (
+                version.disk in (None, version.id) and not version.is_private
+            )
             now = last._replace(is_ignored=path in self._ignored)
             row = None if is_clean and is_plain and path not in survey.hidden else now
             if path in logged or row != known.get(path):

@@ -105,16 +105,9 @@ class Contents:
     def _kept(self, name: str) -> bytes | None:
         if name in self._cache:
             return self._cache[name]
-        differences: list[bytes] = []
-        data, following = None, name
-        while data is None and len(differences) <= 2 * _CHAIN:
-            if (row := self._row(following, "parent, CAST(data AS BLOB)")) is None:
-                break
-            if row[0] is None:
-                data = row[1]
-            else:
-                differences.append(row[1])
-                data = self._cache.get(following := str(row[0]))
+        # Expiry may rewrite the chain between two reads, which would look like damage.
+        with self._database.transaction(writes=False):
+            data, differences = self._chain(name)
         if data is None and not differences:
             return None
         for difference in reversed(differences):
@@ -124,6 +117,17 @@ class Contents:
             return None
         self._remember(name, data)
         return data
+
+    def _chain(self, name: str) -> tuple[bytes | None, list[bytes]]:
+        """Return the whole content that one builds on, and the differences, the last one first."""
+        differences: list[bytes] = []
+        while name not in self._cache and len(differences) <= 2 * _CHAIN:
+            parent, data = self._row(name, "parent, CAST(data AS BLOB)") or (None, None)
+            if parent is None or data is None:
+                return data, differences
+            differences.append(data)
+            name = str(parent)
+        return self._cache.get(name), differences
 
     def _note_damage(self, name: str) -> None:
         """Say it once. The empty row stays for `doctor`, until the content is seen again."""

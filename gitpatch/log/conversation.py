@@ -105,6 +105,8 @@ class Conversation:
         `below` is the change that has replaced that, if it is no longer the last version.
         """
         if row := self._row(path):
+            if current is not None and row[0][0] == self.log.contents.id_of(current):
+                return current
             seen = self.log.contents.get(row[0][0]) if row[0][0] else None
         else:
             seen = self._at_the_beginning(path, current)
@@ -123,12 +125,17 @@ class Conversation:
         with self._database.transaction():
             like = self.log.last_versions([path]).get(path)
             name = self.keep(data, like.version.disk if like and like.version else None)
-            row = (self.id, os.fsencode(path), name, upto)
-            last = "ifnull(?, (SELECT max(id) FROM changes))"
-            self._database.rows(f"REPLACE INTO seen VALUES (?, ?, ?, {last}, NULL)", *row)
-            self._database.rows(
-                "UPDATE conversations SET used = ? WHERE id = ?", time.time(), self.id
-            )
+            self._note(path, name, upto)
+
+    def saw_without_keeping(self, path: str, data: bytes) -> None:
+        """Note only the id of the version seen. Once the file changes, nothing of it has been."""
+        self._note(path, self.log.contents.id_of(data), None)
+
+    def _note(self, path: str, name: str | None, upto: int | None) -> None:
+        last = "ifnull(?, (SELECT max(id) FROM changes))"
+        row = (self.id, os.fsencode(path), name, upto)
+        self._database.rows(f"REPLACE INTO seen VALUES (?, ?, ?, {last}, NULL)", *row)
+        self._database.rows("UPDATE conversations SET used = ? WHERE id = ?", time.time(), self.id)
 
     def was_shown(self, path: str, current: bytes, is_shown: Callable[[int], bool]) -> None:
         """Note that some lines of a file were shown, by their indexes."""

@@ -27,7 +27,8 @@ CREATE INDEX claims ON steps (call) WHERE call IS NOT NULL;
 CREATE INDEX repeats ON steps (fingerprint) WHERE fingerprint IS NOT NULL;
 CREATE INDEX unseen ON steps (conversation) WHERE conversation IS NOT NULL AND NOT is_seen;
 CREATE TABLE changes (id INTEGER PRIMARY KEY AUTOINCREMENT, step, path, state, head,
-    partly_committed, undone_by, removed, detail);
+    partly_committed, undone_by, is_ignored, removed, detail);
+CREATE INDEX secret ON changes (path) WHERE is_ignored;
 CREATE INDEX by_step ON changes (step);
 CREATE INDEX by_path ON changes (path, id);
 CREATE INDEX waiting ON changes (id) WHERE state = 'pending' AND undone_by IS NULL;
@@ -100,21 +101,29 @@ class Database:
         self.rows("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Store all that the block writes, or nothing. Blocks may nest."""
+    def transaction(self, writes: bool = True) -> Iterator[None]:
+        """Let the block read one state, and store all that it writes or nothing. It may nest."""
         with self._failures():
             connection = self._connected()
         if connection.in_transaction:
             yield
             return
         # A deferred start spares the read-only file of a copy in memory.
-        self.rows("BEGIN" if self.is_in_memory else "BEGIN IMMEDIATE")
+        self.rows("BEGIN IMMEDIATE" if writes and not self.is_in_memory else "BEGIN")
         try:
             yield
             self.rows("COMMIT")
         finally:
             if connection is self._connection and connection.in_transaction:
                 self.rows("ROLLBACK")
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Set the file aside if the block cannot make sense of a row."""
+        try:
+            yield
+        except (ValueError, TypeError, LookupError):
+            raise self._set_aside("a row is unreadable") from None
 
     def check(self) -> None:
         """Read every page, and set the file aside if one is damaged."""
@@ -196,7 +205,8 @@ class Database:
             connection = sqlite3.connect(draft, isolation_level=None)
             try:
                 connection.executescript(
-                    "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                    "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = OFF;"
+                    "PRAGMA synchronous = OFF;"
                     f"BEGIN; {tables} PRAGMA user_version = {_FORMAT}; COMMIT;"
                 )
             finally:
@@ -210,6 +220,9 @@ class Database:
             yield
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            # With no code, a row's text could not be decoded. The message would quote it.
+            if not code and isinstance(error, sqlite3.OperationalError):
+                raise self._set_aside("a row is unreadable") from None
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise self._set_aside(str(error)) from error
             if not isinstance(error, sqlite3.OperationalError):

@@ -1,6 +1,6 @@
 """Delete old steps, and the contents that only they needed.
 
-Invariant: a change stays for as long as it explains an uncommitted, staged or stashed line.
+Invariant: a change stays for as long as it explains an uncommitted, staged, stashed or lost line.
 """
 
 import json
@@ -15,7 +15,7 @@ from gitpatch.log.catch_up import catch_up
 from gitpatch.log.conversation import Knows
 from gitpatch.log.database import DAMAGED
 from gitpatch.log.hunks import FACTS, LINES, Hunks
-from gitpatch.log.losses import VERSIONS
+from gitpatch.log.losses import VERSIONS, read_losses
 from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
 from gitpatch.repo import disk, history
@@ -106,7 +106,13 @@ def _explaining(log: Log) -> set[int]:
         )
     staged = history.changed_paths(history.staged_deltas(repository, repository.read_ref("HEAD")))
     needed.update(change.id for change in log.pending() if change.path in staged)
-    return set(filter(None, needed))
+    needed.update(
+        loss.change.id for loss in read_losses(log) if not (loss.is_restored or loss.is_accepted)
+    )
+    # A step stays whole, or to take it back would do only a part. Its secrets need not.
+    steps = "SELECT step FROM changes WHERE id IN (SELECT value FROM json_each(?))"
+    query = f"SELECT id FROM changes WHERE step IN ({steps}) AND NOT is_ignored"
+    return {number for (number,) in log.database.rows(query, json.dumps(list(needed)))}
 
 
 def _delete(log: Log, changes: list[int], before: float) -> None:
@@ -115,10 +121,8 @@ def _delete(log: Log, changes: list[int], before: float) -> None:
     with database.transaction():
         database.many("DELETE FROM changes WHERE id = ?", ([number] for number in changes))
         # Such a conversation took the files to be as the deleted changes had found them.
-        blank = f"UPDATE conversations SET knows = {Knows.NOTHING:d} WHERE began < ? OR used < ?"
-        database.rows(blank, max(changes, default=0), before)
-        idle = "SELECT id FROM conversations WHERE used < ?"
-        database.rows(f"DELETE FROM seen WHERE conversation IN ({idle})", before)
+        blank = f"UPDATE conversations SET knows = {Knows.NOTHING:d} WHERE began < ?"
+        database.rows(blank, max(changes, default=0))
         for statement in (
             "steps WHERE number NOT IN (SELECT step FROM changes)",
             "losses WHERE change NOT IN (SELECT id FROM changes)",
@@ -127,14 +131,21 @@ def _delete(log: Log, changes: list[int], before: float) -> None:
             "hunks WHERE json_extract(detail, '$[0][0][1]') NOT IN (SELECT id FROM changes)",
         ):
             database.rows(f"DELETE FROM {statement}")
-        log.contents.keep_only(_needed_contents(log))
+        log.contents.keep_only(_needed_contents(log, before))
+        idle = "SELECT id FROM conversations WHERE used < ?"
+        database.rows(
+            f"DELETE FROM seen WHERE conversation IN ({idle})", min(before, time.time() - _DAY)
+        )
 
 
-def _needed_contents(log: Log) -> set[str]:
+def _needed_contents(log: Log, before: float) -> set[str]:
     rows = log.database.rows
     versions = [last.version for last in log.last_versions().values() if last.version]
     planned = (file for call in open_calls(log) for file in call.planned)
     losses = (json.loads(detail) for (detail,) in rows("SELECT detail FROM losses"))
+    in_use = (
+        "SELECT content, denial FROM seen JOIN conversations ON id = conversation WHERE used >= ?"
+    )
     names = [
         *(name for change in log.changes("1") for name in change.content_ids),
         *(name for version in versions for name in (version.id, version.disk)),
@@ -142,7 +153,7 @@ def _needed_contents(log: Log) -> set[str]:
         *(loss[name] for loss in losses for name in VERSIONS),
         *(
             name
-            for seen, denial in rows("SELECT content, denial FROM seen")
+            for seen, denial in rows(in_use, before)
             for name in (seen, *json.loads(denial or "[]"))
         ),
     ]

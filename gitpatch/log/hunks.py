@@ -22,23 +22,23 @@ class Hunks:
 
     def __init__(self, database: Database, path: str, kind: str) -> None:
         self._database, self._place = database, (os.fsencode(path), kind)
-        self._added: dict[int, tuple[int, RemovedHunk]] = {}
+        self._added: dict[int, RemovedHunk] = {}
         self._dropped: set[int] = set()
 
     def find(self, keys: set[bytes] | None) -> list[RemovedHunk]:
         """Return those with these keys, or all. The newest come first."""
-        query = "SELECT id, detail FROM hunks WHERE path = ? AND kind = ?"
+        query = "SELECT id, removed_by, detail FROM hunks WHERE path = ? AND kind = ?"
         sought = [] if keys is None else [json.dumps(list(map(xxh3_64_hexdigest, keys)))]
         query += " AND key IN (SELECT value FROM json_each(?))" * len(sought)
         rows = sorted(self._database.rows(query, *self._place, *sought), reverse=True)
-        stored = (read_hunk(detail, name) for name, detail in rows if name not in self._dropped)
-        added = (hunk for _, hunk in reversed(self._added.values()))
+        stored = (read_hunk(*row) for row in rows if row[0] not in self._dropped)
+        added = reversed(self._added.values())
         return [*(hunk for hunk in added if keys is None or hunk.key in keys), *stored]
 
     def add(self, hunks: Iterable[RemovedHunk], removed_by: int) -> None:
         for hunk in hunks:
             name = next(_unsaved_ids)
-            self._added[name] = removed_by, hunk._replace(id=name)
+            self._added[name] = hunk._replace(id=name, removed_by=removed_by)
 
     def drop(self, name: int) -> None:
         if not self._added.pop(name, None) and name > 0:
@@ -47,24 +47,25 @@ class Hunks:
     def save(self) -> None:
         if self._dropped:
             self._database.many("DELETE FROM hunks WHERE id = ?", ([n] for n in self._dropped))
-        for removed_by, hunk in self._added.values():
+        for hunk in self._added.values():
             detail = json.dumps(
                 [encode(hunk.lines), [n.decode("latin-1") for n in hunk.neighbours]]
             )
-            row = (*self._place, xxh3_64_hexdigest(hunk.key), removed_by, detail)
+            row = (*self._place, xxh3_64_hexdigest(hunk.key), hunk.removed_by, detail)
             self._database.rows("INSERT INTO hunks VALUES (NULL, ?, ?, ?, ?, ?)", *row)
         self._added, self._dropped = {}, set()
 
 
 def removed_by(database: Database, change: int) -> list[RemovedHunk]:
     """Return the hunks that a change removed, and that have not come back."""
-    query = "SELECT detail FROM hunks WHERE removed_by = ? AND kind != ?"
-    return [read_hunk(detail) for (detail,) in database.rows(query, change, COMMITTED)]
+    query = "SELECT id, removed_by, detail FROM hunks WHERE removed_by = ? AND kind != ?"
+    return [read_hunk(*row) for row in database.rows(query, change, COMMITTED)]
 
 
-def read_hunk(detail: str, name: int = 0) -> RemovedHunk:
+def read_hunk(name: int, change: int, detail: str) -> RemovedHunk:
     lines, (above, below) = json.loads(detail)
-    return RemovedHunk(decode(lines), (above.encode("latin-1"), below.encode("latin-1")), name)
+    neighbours = above.encode("latin-1"), below.encode("latin-1")
+    return RemovedHunk(decode(lines), neighbours, name, change)
 
 
 def encode(lines: Iterable[Line]) -> list[Any]:

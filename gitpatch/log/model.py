@@ -28,6 +28,11 @@ class Version(NamedTuple):
     def entry(self) -> TreeEntry:
         return TreeEntry(self.mode, self.id)
 
+    @property
+    def is_private(self) -> bool:
+        """Whether others could not read it. A checkout would not bring that back."""
+        return bool(self.permissions) and not self.permissions & 0o004
+
 
 def entry_of(version: Version | None) -> TreeEntry | None:
     return version and version.entry
@@ -96,6 +101,7 @@ class Change(NamedTuple):
     """It was made while a command ran, and was no target of that command."""
     is_stashing: bool = False
     """A stash holds what it removed."""
+    is_ignored: bool = False
     in_worktree: bool = True
     staged: Sequence[Sequence[Any] | None] | None = None
     """The index's entries before and after, if that was written."""

@@ -10,7 +10,6 @@ from contextlib import suppress
 
 from xxhash import xxh3_128_hexdigest
 
-from gitpatch.engine.files import parents
 from gitpatch.errors import GitPatchError, Notice
 from gitpatch.log.model import Version
 from gitpatch.log.store import LastVersion, Log, version_of
@@ -42,14 +41,26 @@ class Scanner:
 
     def pass_over_crowds(self, new_paths: Collection[str]) -> None:
         """Keep no contents from a folder that has thousands of new files."""
-        if len(new_paths) > _LARGEST_FOLDER:
-            folders = {path: self._outermost_new_folder(path) for path in new_paths}
-            sizes = Counter(folders.values())
-            self._crowded = {path for path in new_paths if sizes[folders[path]] > _LARGEST_FOLDER}
+        groups: dict[str, list[str]] = {}
+        for path in new_paths if len(new_paths) > _LARGEST_FOLDER else ():
+            groups.setdefault(path.rpartition("/")[0], []).append(path)
+        # From the deepest folder up, so that a crowd does not take in the files above it.
+        for depth in range(max((name.count("/") for name in groups), default=0), -1, -1):
+            for folder in [name for name in groups if name.count("/") == depth]:
+                self._judge_folder(folder, groups)
 
-    def _outermost_new_folder(self, path: str) -> str:
-        folders = parents(path)
-        return next((f for f in folders if not self._tree.has_folder(f)), "".join(folders[-1:]))
+    def _judge_folder(self, folder: str, groups: dict[str, list[str]]) -> None:
+        paths = groups.pop(folder, [])
+        above = folder.rpartition("/")[0]
+        if not folder or self._tree.has_folder(folder):
+            kinds = Counter(os.path.splitext(path)[1] for path in paths)
+            self._crowded.update(
+                p for p in paths if kinds[os.path.splitext(p)[1]] > _LARGEST_FOLDER
+            )
+        elif len(paths) > _LARGEST_FOLDER:
+            self._crowded.update(paths)
+        elif above and not self._tree.has_folder(above):
+            groups.setdefault(above, []).extend(paths)
 
     def look(self, path: str, last: LastVersion, is_named: bool) -> LastVersion:
         """Return a file as it is now. One that cannot be read counts as unchanged."""
@@ -63,7 +74,8 @@ class Scanner:
             return last
         settled = stamp if time.time_ns() - found.st_ctime_ns > _SETTLING_NS else None
         try:
-            if found.st_size > LARGEST_FILE and not (self._snapshot and is_named):
+            is_unread = last.version is not None and last.version.id == _token(found)
+            if found.st_size > LARGEST_FILE and (is_unread or not (self._snapshot and is_named)):
                 version = last.version if stamp == last.stamp else self._large(path, found, last)
                 return LastVersion(version, settled)
             raw = (
@@ -100,9 +112,10 @@ class Scanner:
 
     def keep_committed(self, path: str, version: Version) -> None:
         """Copy the version that a change starts from. A rebase may drop the commit that has it."""
-        if not self._log.contents.has(version.id):
+        if self._room > 0 and not self._log.contents.has(version.id):
             data = self._log.repository.find_blob(version.id)
             if data is not None and len(data) <= LARGEST_FILE:
+                self._room -= len(data)
                 self._log.contents.put(version.id, data, is_private=False)
 
     def _large(self, path: str, found: os.stat_result, last: LastVersion) -> Version:
@@ -113,7 +126,7 @@ class Scanner:
             with open(os.path.join(self._log.workspace.location.top, path), "rb") as file:
                 if hashlib.file_digest(file, lambda: digest).hexdigest() in (known.id, known.disk):
                     return known
-        name = _UNREAD + xxh3_128_hexdigest(b"%d %d" % (found.st_size, found.st_mtime_ns))
+        name = _token(found)
         self.unkept += [] if known and known.id == name else [path]
         return Version(git_mode(found.st_mode), name, name, found.st_mode)
 
@@ -126,6 +139,10 @@ class Scanner:
             " noted without contents, and cannot be restored"
         )
         return [Notice("unrecorded", message)]
+
+
+def _token(found: os.stat_result) -> str:
+    return _UNREAD + xxh3_128_hexdigest(b"%d %d" % (found.st_size, found.st_mtime_ns))
 
 
 def may_have_changed(log: Log, path: str, last: LastVersion) -> bool:

@@ -33,7 +33,16 @@ _STEP_COLUMNS = (
     *("number", "uid", "time", "writer", "source", "agent", "actor", "conversation", "call"),
     *("is_claimed", "fingerprint"),
 )
-_CHANGE_COLUMNS = ("id", "step", "path", "state", "head", "partly_committed", "undone_by")
+_CHANGE_COLUMNS = (
+    "id",
+    "step",
+    "path",
+    "state",
+    "head",
+    "partly_committed",
+    "undone_by",
+    "is_ignored",
+)
 PENDING = "state = 'pending' AND undone_by IS NULL"
 _AT_ONCE = 64
 
@@ -83,7 +92,9 @@ class Log:
         """Yield the steps that meet a condition in SQL, newest first, reading only as needed."""
         query = f"SELECT {', '.join(_STEP_COLUMNS)}, detail FROM steps WHERE {where} AND number < ?"
         for *columns, detail in self._newest_first(f"{query} ORDER BY number DESC", values):
-            yield Step(**dict(zip(_STEP_COLUMNS, columns, strict=True)), **json.loads(detail))
+            with self.database.decoding():
+                step = Step(**dict(zip(_STEP_COLUMNS, columns, strict=True)), **json.loads(detail))
+            yield step
 
     def changes(self, where: str, *values: object) -> list[Change]:
         """Return the changes that meet a condition in SQL, oldest first."""
@@ -106,6 +117,14 @@ class Log:
     def pending(self) -> list[Change]:
         """Return the changes that wait for a commit, oldest first."""
         return self.changes(PENDING)
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Return the files that no message may quote: git ignores them, or once did."""
+        tree = self.tree(self.head)
+        untracked = {path for path in paths if not tree.entry(path)}
+        query = "SELECT 1 FROM changes WHERE path = ? AND is_ignored LIMIT 1"
+        once = {path for path in untracked if self.database.value(query, os.fsencode(path))}
+        return once | self.repository.ignored(untracked - once)
 
     def update(self, changes: Iterable[Change]) -> None:
         """Store what has become of these changes."""
@@ -131,10 +150,11 @@ class Log:
                 for r in self.database.rows(f"{query} WHERE path = ?", os.fsencode(p))
             )
         )
-        return {
-            os.fsdecode(path): LastVersion(as_version(json.loads(version)), stamp, is_ignored)
-            for path, version, stamp, is_ignored in rows
-        }
+        with self.database.decoding():
+            return {
+                os.fsdecode(path): LastVersion(as_version(json.loads(version)), stamp, is_ignored)
+                for path, version, stamp, is_ignored in rows
+            }
 
     def last_version(self, path: str) -> Version | None:
         last = self.last_versions([path]).get(path)
@@ -249,15 +269,24 @@ class Log:
         with self.database.transaction():
             columns = _STEP_COLUMNS[1:]
             self.database.rows(
-                f"INSERT INTO steps ({', '.join(columns)}, detail) VALUES ({'?, ' * len(columns)}?)",
+                f"INSERT INTO steps ({', '.join(columns)}, detail)"
+                f" VALUES ({'?, ' * len(columns)}?)",
                 *(getattr(step, name) for name in columns),
                 json.dumps(given_fields(step, but=_STEP_COLUMNS)),
             )
             number = self.database.value("SELECT last_insert_rowid()")
             self.database.many(
-                "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, ?)",
+                "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, NULL, ?, NULL, ?)",
                 (
-                    (number, os.fsencode(c.path), c.state, c.head, c.partly_committed, _detail(c))
+                    (
+                        number,
+                        os.fsencode(c.path),
+                        c.state,
+                        c.head,
+                        c.partly_committed,
+                        c.is_ignored,
+                        _detail(c),
+                    )
                     for c in changes
                 ),
             )
@@ -324,8 +353,10 @@ class Log:
             fields = dict(zip(_CHANGE_COLUMNS, columns, strict=True))
             if step.number != fields["step"]:
                 step = next(self.steps("number = ?", fields["step"]), step)
-            path = os.fsdecode(fields["path"])
-            yield read_change(json.loads(detail) | fields | {"step": step, "path": path})
+            with self.database.decoding():
+                path = os.fsdecode(fields["path"])
+                change = read_change(json.loads(detail) | fields | {"step": step, "path": path})
+            yield change
 
 
 def version_of(log: Log, stored: File, raw: DiskFile | None) -> Version:

@@ -42,7 +42,7 @@ class Survey:
         self.listed = set(self.status.paths if self.is_whole else ())
 
     def _before_reset(self) -> str | None:
-        """Return where a new log begins. Right after a reset, it can still tell if that was hard."""
+        """Return where a new log begins. Right after a reset, it can tell if that was hard."""
         moves = history.head_moves(self._repository, 2)
         return (
             moves[0].old
@@ -98,7 +98,7 @@ class Survey:
         return None
 
     def is_committed(self, path: str) -> bool:
-        """Whether HEAD has its version of a file from a commit that was made since the last look."""
+        """Whether HEAD has its version of a file from a commit made since the last look."""
         if path not in self.moved:
             return False
         for (earlier, _), (commit, moves) in reversed(list(pairwise(self._stops))):

@@ -17,6 +17,7 @@ from gitpatch.anchors import split_lines
 from gitpatch.engine.files import is_binary, is_regular
 from gitpatch.errors import GitPatchError
 from gitpatch.lines.uncommitted import (
+    CONFLICT,
     UNKNOWN,
     Line,
     Lines,
@@ -33,6 +34,7 @@ from gitpatch.log.store import Log
 from gitpatch.repo.worktree import Worktree
 
 _NOBODYS = Change("", None, None)
+_GITS = _NOBODYS._replace(step=_NOBODYS.step._replace(writer=GIT))
 _UNCOMPARED = Version(0, "")
 
 
@@ -67,6 +69,8 @@ class Writers:
 
     def change(self, number: int) -> Change:
         """Return the change that wrote a line. One that has expired counts as outside."""
+        if number == CONFLICT:
+            return _GITS
         if number not in self._changes:
             self._changes[number] = next(iter(self.log.changes("id = ?", number)), _NOBODYS)
         return self._changes[number]
@@ -131,6 +135,13 @@ class _Lines:
     def is_outside(self, change: int) -> bool:
         return self._writers.change(change).writer == OUTSIDE
 
+    def was_given_up(self, hunk: RemovedHunk, before: int | None) -> bool:
+        change = self._writers.change
+        step = change(hunk.removed_by).step
+        remover = (step.actor or OUTSIDE) if step.writer == GIT else step.writer
+        is_own = step.source != "stash" and remover == change(hunk.lines[0].change or 0).writer
+        return is_own and (before is None or change(before).step.head != step.head)
+
     def rewrite(self, data: bytes, change: int, manner: Manner) -> Counter[int]:
         """Go to a new version. Return how many uncommitted lines of each change that removed."""
         before = self.lines
@@ -171,7 +182,7 @@ class _Lines:
 
 
 class FileWriters:
-    """One file's uncommitted lines. Its name, mode and binary content count as lines, of `facts`."""
+    """One file's uncommitted lines. Its name, mode and binary content are lines of `facts`."""
 
     def __init__(self, writers: Writers, path: str) -> None:
         self._writers, self._database, self.path = writers, writers.log.database, path
@@ -248,6 +259,9 @@ class FileWriters:
         is_returned = change.step.writer == GIT or change.step.source in ("undo", "restore")
         is_typed = change.step.source in ("patch", "edit")
         manner = Manner.TYPED if is_typed else Manner.FOUND
+        if change.is_stashing and self.base and self.base[0] != self.path:
+            # The stash takes a renamed file's deletions too.
+            self.go_to(self.base[1], change.id, Manner.RETURNED)
         has_left = bool(change.moved_to and not change.after)
         removed = self.go_to(
             change.after, change.id, Manner.RETURNED if is_returned or has_left else manner

@@ -4,8 +4,10 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from gitpatch.errors import EnvironmentFailure
 from gitpatch.log.database import DAMAGED
 from gitpatch.log.store import Log
 from gitpatch.notes.store import REF
@@ -49,6 +51,9 @@ def _log_faults(workspace: Workspace) -> Iterator[Fault]:
     """Read the whole log, and name what is damaged."""
     log = Log(workspace)
     log.database.check()
+    # A row that cannot be read has the log set aside, which is reported below.
+    with suppress(EnvironmentFailure):
+        log.changes("1"), log.last_versions()
     if damaged := set(log.contents.damaged()):
         paths = sorted({c.path for c in log.changes("1") if c.content_ids & damaged})
         message = f"the log has damaged versions, which cannot be restored: {', '.join(paths)}"

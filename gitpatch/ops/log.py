@@ -63,7 +63,7 @@ def list_steps(
         writers.up_to(path, None)
     writers.save()
     hidden = (
-        log.repository.ignored({p for c in changes for p in (c.path, c.old_path) if p})
+        log.ignored({p for c in changes for p in (c.path, c.old_path) if p})
         if with_diffs
         else set()
     )

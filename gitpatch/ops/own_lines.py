@@ -68,10 +68,8 @@ def _lifted(
     facts = dict(
         os.fsdecode(f.text).strip().split(" ", 1) for f in without(file.facts, lifts) if f.text
     )
-    is_committed = file.base is not None and file.base[1] is not None
-    had_content = any(line.text for line in file.lines) or file.has_blob
-    # Others' lines keep a file that the writer created, and an empty new one is not worth keeping.
-    exists = bool(text or "blob" in facts or (facts and (is_committed or not had_content)))
+    # Others' lines keep a file that the writer created.
+    exists = bool(text or "blob" in facts or "name" in facts)
     mode = int(facts.get("mode") or (file.version.mode if file.version else 0o100644))
     version = Version(mode, facts.get("blob", "")) if exists else None
     old_path = json.loads(facts["name"]) if "name" in facts and exists else file.path

@@ -76,10 +76,12 @@ def status(workspace: Workspace) -> Status:
 def _files(log: Log) -> list[FileStatus]:
     writers = Writers(log)
     files = {row.path: row for row in _new_and_not_kept(log)}
+    renamed: list[str] = []
     for file in changed_files(writers, lambda path: path not in files):
         if counts := file.counts():
             old_path, old = file.base or (file.path, None)
             action = "delete" if not file.version else "create" if not old else "modify"
+            renamed += [old_path] if old_path != file.path else []
             changes = map(writers.change, counts)
             presumed = sorted({c.writer for c in changes if c.is_guess})
             files[file.path] = FileStatus(
@@ -89,6 +91,9 @@ def _files(log: Log) -> list[FileStatus]:
                 presumed,
             )
     writers.save()
+    for path in renamed:
+        if path in files and files[path].action == "delete":
+            del files[path]
     only_staged = [c for c in log.pending() if not c.in_worktree and c.path not in files]
     staged = (
         history.changed_paths(history.staged_deltas(log.repository, log.head))

@@ -20,7 +20,7 @@ def credit_writers(
     edits: Mapping[str, Change],
     origin_of: Callable[[Change], Origin],
 ) -> set[str]:
-    """Correct the account. Return the ids of the corrected edits, if no later commit can hold more of them."""
+    """Correct the account. Return the corrected edits' ids, if it holds all that is left."""
     diff = account.diff
     if not (account.added or account.removed):
         return set()

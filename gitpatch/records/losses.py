@@ -42,6 +42,6 @@ def _stored_data(source: StoredSource, path: str) -> bytes | None:
 def _is_clean(log: Log, head: TreeSource, path: str) -> bool:
     """Whether the file is as HEAD has it, so that no commit will ever show the loss."""
     file, entry = Worktree(log.workspace).read(path), head.entry(path)
-    if log.repository.ignored([path]):
+    if log.ignored([path]):
         return False
     return (file and file.id) == (entry and entry.id)

@@ -43,7 +43,7 @@ def hidden_from_git(workspace: Workspace) -> Iterator[None]:
 
 
 def move_home(spooled: Workspace, workspace: Workspace) -> None:
-    """Move the spool's waiting steps to the worktree's state folder. The caller holds both locks."""
+    """Move the spool's waiting steps to the state folder. The caller holds both locks."""
     for folder in _FOLDERS:
         source, target = (os.path.join(each.state, folder) for each in (spooled, workspace))
         for name in sorted(os.listdir(source)) if disk.is_folder(source) else ():

@@ -80,7 +80,10 @@ def _warning(new: NewLoss, room: int) -> list[str]:
     loss, change = new.loss, new.loss.change
     step, path = change.step.number, shlex.quote(change.old_path or change.path)
     if change.is_presumed:
-        opening = "while your command ran, someone's change to {} was taken back. Your command may be the cause"
+        opening = (
+            "while your command ran, someone's change to {} was taken back. "
+            "Your command may be the cause"
+        )
         remedy = "If it is, put that change back."
     else:
         opening = (

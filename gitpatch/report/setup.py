@@ -64,7 +64,7 @@ def uninstalled_text(clients: Sequence[str], changed: Sequence[str]) -> list[str
         return lines or ["Those settings held nothing of ours."]
     return [
         *lines,
-        "The hooks are removed. The notes stay, and so does each worktree's log, in .git/apply-tagged.",
+        "The hooks are removed. The notes stay, and each worktree's log in .git/apply-tagged.",
         "The log holds earlier versions of your files, ignored ones too. `git apply-tagged log "
         "--expire=all` deletes all but those behind uncommitted lines.",
     ]

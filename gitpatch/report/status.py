@@ -59,7 +59,8 @@ def status_text(status: Status, paint: Paint, spell: Callable[[str], str]) -> li
                 lines += [f"  {label} {anchored_line(clipped(line), paint)}" for line in shown]
         accept = safe(f"git apply-tagged accept {shlex.quote(spell(path))}")
         lines.append(
-            f"{paint('hint', 'hint:')} bring that change into the file, or overwrite it on purpose with `{accept}`"
+            f"{paint('hint', 'hint:')} bring that change into the file, "
+            f"or overwrite it on purpose with `{accept}`"
         )
     return lines or ["Nothing is uncommitted."]
 

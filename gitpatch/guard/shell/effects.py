@@ -51,8 +51,8 @@ def effects_of(line: str, folder: str) -> Effects:
     commands = parse(line, folder)
     effects = Effects([folder], only_reads=commands is not None)
     for command in commands or ():
-        effects.written += _paths(command.folder, command.outputs)
-        effects.only_reads &= None not in command.outputs
+        effects.written += (outputs := _paths(command.folder, command.outputs))
+        effects.only_reads &= len(outputs) == len(command.outputs)
         if command.program == "git":
             _add_git(effects, command)
         else:
@@ -75,9 +75,7 @@ def _add_program(effects: Effects, command: Command) -> None:
         _add_transfer(effects, folder, arguments, moves=program == "mv")
     elif program == "tee":
         effects.written += _paths(folder, _operands(arguments))
-    elif program in ("sed", "perl") and _has_option(
-        arguments, r"-(?![MmIe])[a-zA-Z0-9]*i|--in-place"
-    ):
+    elif _edits_in_place(program, arguments):
         values = ("-e", "-f", "-E" * (program == "perl"), "--expression", "--file")
         files = _operands([word for word in arguments if word != ""], values)
         has_script = _has_option(
@@ -88,12 +86,22 @@ def _add_program(effects: Effects, command: Command) -> None:
         effects.printed += _paths(folder, _operands(arguments))
 
 
+def _edits_in_place(program: Word, arguments: list[Word]) -> bool:
+    # What follows the name of a Perl script is that script's.
+    is_inline = program == "sed" or (program == "perl" and _has_option(arguments[:1], "-"))
+    return is_inline and _has_option(arguments, r"-(?![MmIe])[a-zA-Z0-9]*i|--in-place")
+
+
 def _add_transfer(effects: Effects, folder: str | None, arguments: list[Word], moves: bool) -> None:
-    sources = _operands(arguments, ("-t", "-S"))
-    if "-t" in arguments[:-1]:
-        target = arguments[arguments.index("-t") + 1]
+    folders = [
+        at for at, word in enumerate(arguments) if re.match(r"-[a-zA-Z]*t$|--target", word or "")
+    ]
+    if not folders:
+        *sources, target = _operands(arguments, ("-S",)) or [None]
+    elif "=" in (option := arguments[folders[0]] or ""):
+        sources, target = _operands(arguments), option.partition("=")[2]
     else:
-        target = sources.pop() if sources else None
+        sources, target = _operands(arguments, [option]), [*arguments, None][folders[0] + 1]
     paths = _paths(folder, sources)
     effects.removed += paths if moves else []
     # An earlier part of the line may yet make it a folder.
@@ -130,7 +138,7 @@ def _add_git(effects: Effects, command: Command) -> None:
             os.path.dirname(re.split(r"[*?[]", p)[0]) if re.search(r"[*?[]", p) else p
             for p in paths
         )
-    elif verb == "rm" and "--cached" not in arguments:
+    elif verb == "rm" and not _has_option(arguments, "--cached|--dry-run|-[a-z]*n"):
         effects.removed += paths
         effects.deleted += paths
     elif verb == "mv":

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from glob import escape, iglob
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import tree_sitter_bash
@@ -27,6 +27,8 @@ _WRAPPERS = {
 """The programs that run their arguments, and their options that take a value."""
 _OWN_SHELL = ("subshell", "command_substitution", "process_substitution")
 _CHAINS = ("list", "pipeline", "negated_command")
+_CONDITIONAL = ("if_statement", "case_statement", "for_statement", "while_statement")
+_SYSTEM_FOLDER = re.compile(r"^(?:/usr(?:/local)?|/opt/homebrew)?/bin/(?=[^/]*$)")
 _MATCHES = 10_000
 _NESTED_SHELLS = 8
 
@@ -89,7 +91,13 @@ class _Shell:
             elif node.type in _OWN_SHELL and node != root:
                 inner = _Shell(self._folder, self._depth)
                 yield from inner._walk(node, is_captured or node.type != "subshell")
-            elif node.type != "function_definition":
+            elif node.type in _CONDITIONAL and node != root:
+                inner = _Shell(self._folder, self._depth)
+                yield from inner._walk(node, is_captured)
+                self._folder = self._folder if inner._folder == self._folder else None
+            elif node.type == "function_definition" or _has_backticks(node):
+                yield Command(None, [], self._folder, [])
+            else:
                 waiting += ((child, is_captured, []) for child in reversed(children))
 
     def _command(self, node: Node, is_captured: bool, redirects: list[Node]) -> Iterator[Command]:
@@ -134,16 +142,17 @@ class _Shell:
 
     def _unwrapped(self, command: Command) -> Iterator[Command]:
         program, arguments = (
-            command.program and os.path.basename(command.program),
+            command.program and _SYSTEM_FOLDER.sub("", command.program),
             command.arguments,
         )
         folder = command.folder
         while program in _WRAPPERS and (rest := _wrapped(program, arguments)):
             if program == "env" and "-C" in (options := arguments[: -len(rest)]):
                 folder = changed_folder(folder, arguments[options.index("-C") + 1])
-            program, arguments = rest[0] and os.path.basename(rest[0]), rest[1:]
-        is_script = (bool(a and re.fullmatch(r"-\w*c\w*", a)) for a in arguments[:-1])
-        script = next((arguments[at + 1] for at, found in enumerate(is_script) if found), None)
+            program, arguments = rest[0] and _SYSTEM_FOLDER.sub("", rest[0]), rest[1:]
+        options = list(takewhile(lambda word: word and word.startswith("-"), arguments))
+        has_script = any(re.fullmatch(r"-\w*c\w*", option or "") for option in options)
+        script = next(iter(arguments[len(options) :]), None) if has_script else None
         if (command.outputs and folder != command.folder) or (program in _SHELLS and script):
             yield command._replace(program="", arguments=[])
             command = command._replace(outputs=[])
@@ -174,11 +183,21 @@ class _Shell:
             inner = text[1:-1]
             inner = re.sub(r'\\([\\"$`])', r"\1", inner) if piece.type == "string" else inner
             literal, pattern = literal + inner, pattern + escape(inner)
+        if [piece.text for piece in pieces].count(b"{") and "," in literal:
+            return [None]
         if pieces[0].type == "word" and (pieces[0].text or b"").startswith(b"~"):
             literal, pattern = os.path.expanduser(literal), os.path.expanduser(pattern)
         if pattern == escape(literal) or self._folder is None or "\0" in pattern:
             return [literal]
         return [*sorted(islice(iglob(pattern, root_dir=self._folder), _MATCHES))] or [literal]
+
+
+def _has_backticks(node: Node) -> bool:
+    """Whether a here-document runs a command in a way that the grammar overlooks."""
+    if node.type != "heredoc_body" or node.parent is None or b"`" not in (node.text or b""):
+        return False
+    start = next(child for child in node.parent.children if child.type == "heredoc_start")
+    return not re.search(rb"['\"\\]", start.text or b"")
 
 
 def _wrapped(program: str, arguments: list[Word]) -> list[Word]:

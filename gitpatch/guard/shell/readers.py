@@ -22,7 +22,7 @@ _UNLESS = {
 }
 _GIT = """blame cat-file check-ignore describe diff diff-tree for-each-ref grep log ls-files
     ls-remote ls-tree merge-base reflog remote rev-list rev-parse shortlog show show-ref status
-    branch tag fetch config"""
+    branch tag fetch"""
 _GIT_WITH: dict[Word, tuple[str, ...]] = {
     "apply-tagged": ("blame", "diff", "doctor", "log", "show", "status", "verify"),
     "stash": ("list", "show"),

@@ -38,8 +38,4 @@ def without_ignored_lines(log: Log | None) -> Iterator[None]:
 
 
 def _ignored(log: Log | None, paths: Iterable[str]) -> set[str]:
-    if log is None or not log.workspace.has_worktree:
-        return set()
-    # Most files are committed, and then git need not be asked.
-    tree = log.tree(log.head)
-    return log.repository.ignored({path for path in paths if not tree.entry(path)})
+    return log.ignored(paths) if log and log.workspace.has_worktree else set()

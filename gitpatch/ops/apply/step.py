@@ -41,7 +41,7 @@ class RepeatMarker:
     def is_set_for(self, files: Mapping[str, File | None]) -> bool:
         """Whether a pending apply of the same input left the files like this."""
         steps = "SELECT number FROM steps WHERE fingerprint = ?"
-        query = f"SELECT 1 FROM changes INDEXED BY by_step WHERE step IN ({steps}) AND {PENDING} LIMIT 1"
+        query = f"SELECT 1 FROM changes INDEXED BY by_step WHERE step IN ({steps}) AND {PENDING}"
         return bool(self._log and self._log.database.value(query, self.fingerprint(files)))
 
     def fingerprint(self, files: Mapping[str, File | None]) -> str:

@@ -76,12 +76,13 @@ def loss_problem(log: Log, loss: Loss, blocks: list[Block]) -> Problem:
         for name in (loss.path, loss.change.old_path or loss.change.path)
     )
     verb = "may have overwritten" if loss.change.is_presumed else "overwrote"
-    is_quoted = not log.repository.ignored([loss.path])
+    is_quoted = not log.ignored([loss.path])
     return Problem(
         "stale-anchor",
         f"an agent {verb} a change to line {blocks[0].new_start + 1} that it had not seen",
         f"put that change back; `git apply-tagged restore {loss.change.step.number} {first}` "
-        f"gives the file as it was. To overwrite it on purpose, run `git apply-tagged accept {path}`",
+        "gives the file as it was. "
+        f"To overwrite it on purpose, run `git apply-tagged accept {path}`",
         loss.path,
         line=blocks[0].new_start + 1,
         expected="\n".join(

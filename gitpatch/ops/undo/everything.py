@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from gitpatch.engine.files import File
-from gitpatch.errors import failure
+from gitpatch.errors import Notice, failure
 from gitpatch.log.catch_up import catch_up
-from gitpatch.log.model import Change
+from gitpatch.log.model import Change, entry_of
 from gitpatch.log.store import Log
 from gitpatch.ops.own_lines import Lifted, lifted_files
 from gitpatch.ops.undo.rewind import Rewind, Undone
 from gitpatch.ops.undo.steps import left_notices
 from gitpatch.ops.who import writers_meant
 from gitpatch.repo.disk import DiskFile
+from gitpatch.repo.index import Index, TreeEntry, conflicted_paths
 
 
 def undo_all(log: Log, who: str, names: Sequence[str]) -> Undone:
@@ -50,9 +51,29 @@ def undo_all(log: Log, who: str, names: Sequence[str]) -> Undone:
                 f"{'you have' if who == 'me' else who + ' has'} no uncommitted lines there",
                 hint,
             )
-        pending = (change for change in log.pending() if change.path in rewind.files)
+        still_staged = _restage(log, rewind)
+        pending = (
+            c for c in log.pending() if c.path in rewind.files and c.path not in still_staged
+        )
         rewind.taken_back = [change for change in pending if is_lifted(change)]
         return rewind.write("undo", is_forced=False)._replace(left=tuple(left))
+
+
+def _restage(log: Log, rewind: Rewind) -> set[str]:
+    """Let the index follow where it has a file as it is now. Return the other staged files."""
+    index, head, worktree = Index(log.repository), log.tree(log.head), rewind.worktree
+    staged = {path for path in rewind.files if index.get(path) != head.entry(path)}
+    staged -= conflicted_paths(log.repository)
+    for path in sorted(staged):
+        if index.get(path) == entry_of(log.last_version(path)) and not log.workspace.uses_spool:
+            stored = (new := rewind.files[path]) and worktree.stored_form(path, new)
+            rewind.restaged[path] = stored and TreeEntry(
+                stored.mode, log.repository.store("blob", stored.data)
+            )
+        else:
+            message = f"{path} has other staged changes, and they stay; see `git diff --cached`"
+            log.notices.append(Notice("staged", message))
+    return staged - rewind.restaged.keys()
 
 
 def _on_disk(log: Log, rewind: Rewind, file: Lifted) -> DiskFile | None:

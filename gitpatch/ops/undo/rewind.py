@@ -1,15 +1,20 @@
 """Write earlier versions of files, as one step and in one transaction."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from typing import NamedTuple
 
+from gitpatch.anchors import split_lines
 from gitpatch.errors import GitPatchError, Notice, Problem, RefusedError, failure
+from gitpatch.lines.uncommitted import UNKNOWN
+from gitpatch.lines.writers import Manner
 from gitpatch.log.catch_up import catch_up, with_renames
 from gitpatch.log.model import OUTSIDE, Change, Version, as_version, new_step
 from gitpatch.log.readings import forget_readings
 from gitpatch.log.store import Log
+from gitpatch.log.writers import Writers
 from gitpatch.ops.who import caller_of
 from gitpatch.patch.model import GITLINK
 from gitpatch.repo import disk
@@ -40,6 +45,7 @@ class Rewind:
         catch_up(log, named, snapshot=self.worktree)
         self.files: dict[str, DiskFile | None] = {}
         self.taken_back: list[Change] = []
+        self.restaged: dict[str, TreeEntry | None] = {}
         self._staged: list[Change] = []
 
     def saved(self, path: str, version: Version | None) -> DiskFile | None:
@@ -48,19 +54,41 @@ class Rewind:
             return self._log.disk_file(path, version, self.worktree)
         except LookupError:
             message = "the log lacks that version: it was too large to keep, or is damaged"
-            hint = "name the other files to `git apply-tagged restore STEP`"
+            hint = "a step's other files come back with `git apply-tagged restore STEP PATH`"
             raise failure("io", message, hint, path=path) from None
 
     def unstage(self, change: Change) -> None:
         """Also put back the index's entry, if the change wrote it."""
         self._staged += [change] if change.staged else []
 
+    def lines_taken(self, but: Collection[str | None]) -> str:
+        """Say whose uncommitted lines, other than these writers', the files would lose."""
+        writers, log = Writers(self._log), self._log
+        taken: Counter[int] = Counter()
+        written = {line for new in self.files.values() if new for line in split_lines(new.data)}
+        for path, new in self.files.items():
+            file = writers.of(path, log.head)
+            version = new and log.keep(
+                path, self.worktree.stored_form(path, new), new, file.version
+            )
+            # The lines of a renamed file go back to its old name.
+            is_moved = new is None and all(line.text in written for line in file.lines if line.text)
+            if not (is_moved and any(line.text for line in file.lines)):
+                taken += file.go_to(version, UNKNOWN, Manner.RETURNED)
+        others = writers.by_writer(taken).items()
+        return ", ".join(f"{lines} of {writer}" for writer, lines in others if writer not in but)
+
     def write(self, source: str, is_forced: bool, holds_index: bool = False) -> Undone:
         """Make the step. Unless it `is_forced`, refuse if the index has changed since."""
         log, workspace = self._log, self._log.workspace
-        with locked_index(workspace) if self._staged and not holds_index else nullcontext():
+        with (
+            locked_index(workspace)
+            if (self._staged or self.restaged) and not holds_index
+            else nullcontext()
+        ):
             index = Index(log.repository)
             entries = {c.path: self._entry_before(index, c, is_forced) for c in self._staged}
+            entries |= self.restaged
             writes = list(self._writes())
             changes = self._changes(writes, index, entries)
             if not changes:
@@ -119,6 +147,9 @@ class Rewind:
             for path, old, new in writes:
                 before = log.keep(path, old and self.worktree.stored_form(path, old), old)
                 after = log.keep(path, new and self.worktree.stored_form(path, new), new, before)
+                if before and not log.contents.has(before.disk or before.id):
+                    message = "is too large for the log, so this could not be taken back"
+                    raise failure("too-large", message, "move it away first", path=path)
                 changes[path] = Change(path, before, after, log.head)
         for path, entry in entries.items():
             staged = index.get(path)

@@ -23,6 +23,18 @@ def undo(log: Log, name: str | None) -> Undone:
         if touched := [change for change in changes if not _revert(log, rewind, change)]:
             raise changed_since(touched)
         rewind.taken_back = changes
+        step = changes[0].step
+        taken = rewind.lines_taken(but=(step.writer, caller_of(log).writer))
+        if taken and not name:
+            message = (
+                f"step {step.number} brought back other writers' lines, which would go: {taken}"
+            )
+            hint = (
+                "`git apply-tagged undo --all` takes out only your own lines. "
+                f"To take those too, run `git apply-tagged undo {step.number}`"
+            )
+            raise failure("denied", message, hint)
+        _warn_of(log, taken)
         return rewind.write("undo", is_forced=False)._replace(left=tuple(left))
 
 
@@ -43,7 +55,13 @@ def restore(log: Log, name: str, names: Sequence[str]) -> Undone:
             for later in log.changes("path = ? AND id >= ?", os.fsencode(change.path), change.id)
             if later.undone_by is None
         ]
+        _warn_of(log, rewind.lines_taken(but=[caller_of(log).writer]))
         return rewind.write("restore", is_forced=True)
+
+
+def _warn_of(log: Log, taken: str) -> None:
+    if taken:
+        log.notices.append(Notice("lost", f"this takes away uncommitted lines: {taken}"))
 
 
 def take_back(log: Log, changes: list[Change]) -> list[Notice]:
@@ -102,7 +120,7 @@ def _last_own(log: Log) -> tuple[list[Change], list[str]]:
         "only an agent's step that is neither committed nor forgotten is taken by default; "
         "`git apply-tagged log` lists all steps, and `restore STEP` puts their files back"
     )
-    raise failure("no-change", "there is no apply to undo, and no edit", hint)
+    raise failure("no-change", "there is no step to undo", hint)
 
 
 def left_notices(left: dict[str, int]) -> list[Notice]:
