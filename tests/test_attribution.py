@@ -256,6 +256,6 @@ def test_a_stashed_rename_keeps_its_deletions(sessions, hooked):
     ann, _ = sessions
     for line in "sed -i 3,4d f", "git mv f g", "git stash -q", "git stash pop -q":
         ann.shell(line)
-    assert hooked.writers()["g"][ann.writer] == 2
+    assert hooked.writers() == {"g": {ann.writer: 3}}, "two deletions and the name"
     ann.shell("git apply-tagged undo --all")
     assert hooked.read("g" if (hooked.path / "g").exists() else "f") == LINES

@@ -283,7 +283,8 @@ class Rewrite:
         removed = Counter(line.text for line in old if line.change is None)
         removed -= Counter({text: self._covered[text, None] for text in removed})
         for hunk in self._hunks(set(removed)) if removed else ():
-            if not hunk.lines[0].text and hunk.id not in self.returned:
+            is_earlier = hunk.removed_by != self._change
+            if is_earlier and not hunk.lines[0].text and hunk.id not in self.returned:
                 if (texts := Counter(hunk.texts)) <= removed:
                     removed -= texts
                     self.returned[hunk.id] = []
