@@ -259,3 +259,20 @@ def test_a_stashed_rename_keeps_its_deletions(sessions, hooked):
     assert hooked.writers() == {"g": {ann.writer: 3}}, "two deletions and the name"
     ann.shell("git apply-tagged undo --all")
     assert hooked.read("g" if (hooked.path / "g").exists() else "f") == LINES
+
+
+def test_a_line_that_went_during_two_commands_is_still_its_writers(sessions, hooked):
+    ann, bob = sessions
+    hooked.substitute("f", "line 5", "their five")
+    hooked.write({"../generate": "git show HEAD:f >f"})
+    bob.only_begin("shell", "make")
+    ann.shell("sh ../generate")
+    ann.read("f")
+    ann.edit("f", "line 5", "their five")
+    assert hooked.writers() == {"f": {"outside": 1}}
+
+
+def test_markers_that_an_agent_writes_are_its_own(sessions, hooked):
+    ann, _ = sessions
+    ann.shell("printf '<<<<<<< HEAD\\nx\\n=======\\ny\\n>>>>>>> b\\n' >doc.md")
+    assert hooked.writers() == {"doc.md": {ann.writer: 5}}

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from clients.races import GUARD
 from clients.replayed import Replayed
-from support import LINES, LOG
+from support import LINES, LOG, create
 
 from gitpatch.repo import lock
 
@@ -193,7 +193,8 @@ def test_a_secret_is_not_quoted_once_its_ignore_rule_is_gone(sessions, hooked):
 
 def test_a_printed_secret_is_seen_and_not_stored(sessions, hooked):
     hooked.write({"a.env": "KEY=hunter2\n"})
-    sessions[1].read("a.env")
+    for _ in range(2):
+        sessions[1].read("a.env")
     assert not holds(hooked, "hunter2")
     assert GUARD not in sessions[1].write("a.env", "KEY=\n")
 
@@ -230,3 +231,16 @@ def test_a_row_that_cannot_be_read_is_said_once(hooked, row):
     hooked.sql(f"UPDATE changes SET detail = {row}")
     assert "the log was damaged" in hooked.tool("status", status=None).err
     assert hooked.writers() == {"f": {"outside": 1}}
+
+
+def test_a_small_part_of_a_large_ignored_folder_is_kept(sessions, hooked):
+    hooked.write({"out.env/keep/n": "x\n"} | {f"out.env/big/{n}": "" for n in range(120)})
+    sessions[0].shell("rm -rf out.env/keep")
+    hooked.tool("restore", hooked.steps("-n1")[0]["step"])
+    assert hooked.read("out.env/keep/n") == "x\n"
+
+
+def test_a_secret_that_a_patch_wrote_is_not_quoted_later(sessions, hooked):
+    hooked.apply(create("b.env", "B=swordfish"))
+    hooked.write({".gitignore": None})
+    assert "swordfish" not in hooked.tool("log", "-p").out

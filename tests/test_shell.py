@@ -19,6 +19,7 @@ def relative(paths, tmp_path):
         ("(cd d; echo >a); echo >b", ["b", "d/a"]),
         ("cat <<'E' >f && sed -i s/a/b/ g\necho >not\nE", ["f", "g"]),
         ("env A=1 sudo -u x timeout 5 bash -lc 'cd d && sed -i.bak -e s/a/b/ f g'", ["d/f", "d/g"]),
+        ("bash -euo pipefail -c 'echo >f'; sh script -c 'echo >g'", ["f"]),
         ("perl -pi -e 's/a/b/' *.py", ["one.py", "two.py"]),
         ("sed -i '' s/a/b/ a\\ b \"c d\"", ["a b", "c d"]),
         ("git -C d mv a b", ["d/b", "d/b/a"]),

@@ -230,3 +230,12 @@ def test_a_file_that_was_too_large_to_keep_can_be_undone(hooked):
     assert not (hooked.path / "big").exists()
     hooked.run("sh", "-c", printed_command(said))
     assert (hooked.path / "big").stat().st_size == 33 << 20
+
+
+@pytest.mark.parametrize("content", [LINES.replace("line 5", "theirs"), "a\0b", ""])
+def test_to_undo_a_rename_takes_nobodys_lines(sessions, hooked, content):
+    ann, _ = sessions
+    hooked.write({"f": content})
+    ann.shell("git mv f g && sed -i 's/line 12/ann/' g")
+    assert "uncommitted lines" not in ann.shell("git apply-tagged undo")
+    assert hooked.read("f") == content

@@ -72,4 +72,6 @@ def _ignored_in(log: Log, places: list[str]) -> Iterator[str]:
     if places:
         query = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         listed = log.repository.git.attempt("--literal-pathspecs", *query, "--", *places).stdout
-        yield from (path.rstrip("/") for path in nul_split(listed))
+        for path in (path.rstrip("/") for path in nul_split(listed)):
+            # Git lists the outermost ignored folder, also if only a part of it is named.
+            yield from [place for place in places if place.startswith(f"{path}/")] or [path]

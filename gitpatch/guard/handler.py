@@ -223,10 +223,10 @@ class _Handler:
             output = Output(to_bytes(finished.output))
             for path, data in self._contents(conversation, effects.printed):
                 if output.has_whole(data) and (call is None or _is_older(log, path, call)):
-                    is_secret = log.ignored([path]) and not conversation.has_read(path)
-                    (conversation.saw_without_keeping if is_secret else conversation.saw)(
-                        path, data
-                    )
+                    if conversation.may_keep(path):
+                        conversation.saw(path, data)
+                    else:
+                        conversation.saw_without_keeping(path, data)
             folders = [*effects.folders, log.workspace.location.top]
             self._note_output(conversation, effects.named, folders, finished.output)
             if call and call.skips_git_hooks:
@@ -263,10 +263,7 @@ class _Handler:
         output = Output(to_bytes(printed))
         names = [*named, *paths_in_output(printed, folders)] if printed else []
         for path, data in self._contents(conversation, names):
-            # An ignored file is not stored just because a command has named it.
-            if conversation.version_seen(path, data) != data and (
-                conversation.has_read(path) or not conversation.log.ignored([path])
-            ):
+            if conversation.version_seen(path, data) != data and conversation.may_keep(path):
                 conversation.was_shown(path, data, output.shows(data))
 
     def _report_losses(self, conversation: Conversation) -> None:

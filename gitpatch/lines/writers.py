@@ -66,6 +66,9 @@ class Past(Protocol):
 
     def is_outside(self, change: int) -> bool: ...
 
+    def is_target(self, change: int) -> bool:
+        """Whether a command named the file as one that it writes."""
+
     def was_given_up(self, hunk: RemovedHunk, before: int | None) -> bool:
         """Whether its own writer discarded it. With `before`, at another HEAD than that."""
 
@@ -83,7 +86,7 @@ class Rewrite:
         self._new = {
             new: self._old[old] for old, new in kept_lines(self._blocks, len(self._old)).items()
         }
-        if manner is not Manner.TYPED and has_conflict(data):
+        if manner is not Manner.TYPED and has_conflict(data) and not past.is_target(change):
             fresh = (at for block in self._blocks for at in block.new)
             markers = [at for at in fresh if is_conflict_marker(self._texts[at])]
             self._new |= {at: Line(self._texts[at], CONFLICT) for at in markers}

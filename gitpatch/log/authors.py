@@ -55,13 +55,15 @@ class Authors:
         gits = [call for call in aiming or self._calls if call.checks_out]
         if (gits or not aiming) and (source := self._gits_source(change, gits, bool(aiming))):
             call = _sole(gits) if gits else self._sole(lambda call: call.may_write)
-            found = change._replace(is_presumed=bool(call and not gits))
+            found = change._replace(is_presumed=self.has_commands and not (call and gits))
             return Author(GIT, source, call.id if call else None), found
         if aiming := aiming or [call for call in self._calls if call.writes_all]:
             call = _sole(aiming)
             return Author(call=call.id if call else None, is_claimed=call is not None), change
         call = self._sole(lambda call: call.may_write)
-        if call is None or (is_unignored and self._is_older(path, call)):
+        if call is None:
+            return Author(), change._replace(is_presumed=self.has_commands)
+        if is_unignored and self._is_older(path, call):
             return Author(), change
         is_shared = bool(self._others_in(old_path, call)) if change.start else False
         return Author(call=call.id, is_claimed=not is_shared), change._replace(is_presumed=True)

@@ -97,6 +97,11 @@ class Conversation:
     def has_read(self, path: str) -> bool:
         return bool(self._row(path))
 
+    def may_keep(self, path: str) -> bool:
+        """Whether to store a file that a command printed. For an ignored one, a tool had to."""
+        is_stored = any(name and self.log.contents.has(name) for name, _ in self._row(path))
+        return is_stored or not self.log.ignored([path])
+
     def version_seen(
         self, path: str, current: bytes | None, below: int | None = None
     ) -> bytes | None:

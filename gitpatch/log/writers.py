@@ -135,11 +135,18 @@ class _Lines:
     def is_outside(self, change: int) -> bool:
         return self._writers.change(change).writer == OUTSIDE
 
+    def is_target(self, change: int) -> bool:
+        found = self._writers.change(change)
+        return not found.is_presumed and (found.step.is_claimed or found.step.source == "command")
+
     def was_given_up(self, hunk: RemovedHunk, before: int | None) -> bool:
         change = self._writers.change
-        step = change(hunk.removed_by).step
+        removal = change(hunk.removed_by)
+        step = removal.step
         remover = (step.actor or OUTSIDE) if step.writer == GIT else step.writer
-        is_own = step.source != "stash" and remover == change(hunk.lines[0].change or 0).writer
+        # What went while a command ran, the person may not have removed.
+        is_known = step.source != "stash" and not (removal.is_presumed and remover == OUTSIDE)
+        is_own = is_known and remover == change(hunk.lines[0].change or 0).writer
         return is_own and (before is None or change(before).step.head != step.head)
 
     def rewrite(self, data: bytes, change: int, manner: Manner) -> Counter[int]:

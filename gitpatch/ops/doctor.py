@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from gitpatch.errors import EnvironmentFailure
@@ -51,9 +50,12 @@ def _log_faults(workspace: Workspace) -> Iterator[Fault]:
     """Read the whole log, and name what is damaged."""
     log = Log(workspace)
     log.database.check()
-    # A row that cannot be read has the log set aside, which is reported below.
-    with suppress(EnvironmentFailure):
+    try:
         log.changes("1"), log.last_versions()
+    except EnvironmentFailure:
+        # A row that cannot be read has the log set aside, which is reported below.
+        if os.path.exists(log.database.path):
+            raise
     if damaged := set(log.contents.damaged()):
         paths = sorted({c.path for c in log.changes("1") if c.content_ids & damaged})
         message = f"the log has damaged versions, which cannot be restored: {', '.join(paths)}"

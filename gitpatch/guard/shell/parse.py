@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from glob import escape, iglob
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 import tree_sitter_bash
@@ -150,13 +150,11 @@ class _Shell:
             if program == "env" and "-C" in (options := arguments[: -len(rest)]):
                 folder = changed_folder(folder, arguments[options.index("-C") + 1])
             program, arguments = rest[0] and _SYSTEM_FOLDER.sub("", rest[0]), rest[1:]
-        options = list(takewhile(lambda word: word and word.startswith("-"), arguments))
-        has_script = any(re.fullmatch(r"-\w*c\w*", option or "") for option in options)
-        script = next(iter(arguments[len(options) :]), None) if has_script else None
-        if (command.outputs and folder != command.folder) or (program in _SHELLS and script):
+        script = _script_of(arguments) if program in _SHELLS else None
+        if (command.outputs and folder != command.folder) or script:
             yield command._replace(program="", arguments=[])
             command = command._replace(outputs=[])
-        if program in _SHELLS and script:
+        if script:
             yield from _Shell(folder, self._depth + 1).script(script, command.is_captured)
             return
         yield command._replace(program=program, arguments=arguments, folder=folder)
@@ -198,6 +196,19 @@ def _has_backticks(node: Node) -> bool:
         return False
     start = next(child for child in node.parent.children if child.type == "heredoc_start")
     return not re.search(rb"['\"\\]", start.text or b"")
+
+
+def _script_of(arguments: list[Word]) -> Word:
+    """Return the script that a shell is given with `-c`."""
+    has_script = False
+    words = iter(arguments)
+    for word in words:
+        if not word or word[0] not in "-+":
+            return word if has_script else None
+        has_script |= bool(re.fullmatch(r"-\w*c\w*", word))
+        if re.fullmatch(r"[-+]\w*[oO]", word):
+            next(words, None)
+    return None
 
 
 def _wrapped(program: str, arguments: list[Word]) -> list[Word]:

@@ -66,6 +66,7 @@ def step_of(
     unproved = unproved_paths(plan, target)
     renames = dict(_renames(plan))
     moved_to = {old: new for new, old in renames.items()}
+    ignored = log.ignored(on_disk)
     changes = {}
     with log.database.transaction():
         for planned in plan.changes:
@@ -77,6 +78,7 @@ def step_of(
                 moved_to=moved_to.get(path),
                 state="" if path in moved_to else "pending",
                 is_unproved=path in unproved,
+                is_ignored=path in ignored,
             )
             if target.index:
                 staged = target.index.get(path), writes.index_changes[path]

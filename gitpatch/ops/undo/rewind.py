@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from gitpatch.anchors import split_lines
 from gitpatch.errors import GitPatchError, Notice, Problem, RefusedError, failure
 from gitpatch.lines.uncommitted import UNKNOWN
 from gitpatch.lines.writers import Manner
@@ -65,16 +64,15 @@ class Rewind:
         """Say whose uncommitted lines, other than these writers', the files would lose."""
         writers, log = Writers(self._log), self._log
         taken: Counter[int] = Counter()
-        written = {line for new in self.files.values() if new for line in split_lines(new.data)}
-        for path, new in self.files.items():
+        # The lines of a renamed file go back to its old name.
+        homes = {change.path: change.old_path for change in self.taken_back if change.old_path}
+        for path in self.files:
             file = writers.of(path, log.head)
+            new = self.files[path] or self.files.get(homes.get(path, path))
             version = new and log.keep(
                 path, self.worktree.stored_form(path, new), new, file.version
             )
-            # The lines of a renamed file go back to its old name.
-            is_moved = new is None and all(line.text in written for line in file.lines if line.text)
-            if not (is_moved and any(line.text for line in file.lines)):
-                taken += file.go_to(version, UNKNOWN, Manner.RETURNED)
+            taken += file.go_to(version, UNKNOWN, Manner.RETURNED)
         others = writers.by_writer(taken).items()
         return ", ".join(f"{lines} of {writer}" for writer, lines in others if writer not in but)
 
