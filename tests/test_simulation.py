@@ -20,6 +20,7 @@ PERSON = "person"
 STATEMENT = re.compile(r"(?ms)^\w+ = call\(.*?\)\n")
 NAME = re.compile(r"([a-z]+)_\d+")
 ACTIONS = 22
+ONCE_FAILED = (8, 54, 76, 77)
 
 
 def statement(name, is_wrapped=False):
@@ -243,7 +244,9 @@ class Checkout:
                     assert not index or index[1].startswith(self.repo.base(path))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SIMULATIONS", 8))))
+@pytest.mark.parametrize(
+    "seed", sorted({*range(int(os.environ.get("SIMULATIONS", 4))), *ONCE_FAILED})
+)
 def test_every_line_keeps_its_writer_and_nobody_hears_from_us(repo, seed):
     checkout = Checkout(repo, seed)
     checkout.play()

@@ -13,7 +13,7 @@ from gitpatch.log.authors import Author, Authors
 from gitpatch.log.calls import Call, close_call, confirm, enclosing_calls, open_calls, save_call
 from gitpatch.log.edit_results import own_result
 from gitpatch.log.model import GIT, OUTSIDE, Change, entry_of, new_step
-from gitpatch.log.scanner import Scanner, may_have_changed
+from gitpatch.log.scanner import Scanner, may_have_changed, status_of
 from gitpatch.log.store import PENDING, LastVersion, Log
 from gitpatch.log.survey import Survey
 from gitpatch.log.writers import Writers
@@ -116,7 +116,7 @@ class _Comparison:
         log, survey = self._log, self._survey
         planned = {file.path for call in self._calls for file in call.planned}
         kept = planned | named if keeps_all else planned
-        named = named | planned
+        named = named | planned | self._vanished_for(named - planned)
         known = log.last_versions(None if survey.is_whole else named | survey.moved)
         paths = self._paths_to_compare(named, known) - (self._ignored - known.keys() - kept)
         self._scanner.worktree.expect(paths)
@@ -144,6 +144,18 @@ class _Comparison:
         log.notices += self._scanner.notices()
         for call in self._running:
             confirm(log, call)
+
+    def _vanished_for(self, named: set[str]) -> set[str]:
+        """Return the deleted files, if one of these is new. A rename must be logged as one."""
+        log, survey = self._log, self._survey
+        new = [p for p in named if not survey.is_whole and not log.last_version(p)]
+        new = [path for path in new if not survey.committed(path, survey.earlier)]
+        if not (new := [path for path in new if status_of(log, path)]) or log.ignored(new):
+            return set()
+        known = (
+            p for p, last in log.last_versions().items() if last.version and not last.is_ignored
+        )
+        return {path for path in (*known, *survey.status.paths) if not status_of(log, path)}
 
     def _paths_to_compare(self, named: set[str], known: dict[str, LastVersion]) -> set[str]:
         survey = self._survey

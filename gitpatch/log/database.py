@@ -32,6 +32,7 @@ CREATE INDEX secret ON changes (path) WHERE is_ignored;
 CREATE INDEX by_step ON changes (step);
 CREATE INDEX by_path ON changes (path, id);
 CREATE INDEX waiting ON changes (id) WHERE state = 'pending' AND undone_by IS NULL;
+CREATE INDEX claimed ON changes (id) WHERE state = 'claimed';
 CREATE TABLE files (path PRIMARY KEY, version, stamp, is_ignored);
 CREATE TABLE calls (key TEXT PRIMARY KEY, began, detail);
 CREATE TABLE sessions (key TEXT PRIMARY KEY, writer TEXT UNIQUE);

@@ -96,6 +96,10 @@ class Scanner:
         earlier = last.mode if last else committed.mode if committed else REGULAR
         stored = stored._replace(mode=self.worktree.trusted_mode(stored.mode, earlier))
         version = version_of(self._log, stored, raw)
+        if last and last.disk == version.disk != version.id and self._log.contents.has(last.id):
+            # A filter may store the same bytes differently each time.
+            is_salted = version.entry != committed and self.worktree.filter_of(path)
+            version = version._replace(id=last.id) if is_salted else version
         is_known = last is not None and last[:3] == version[:3]
         if (version.entry == committed and version.disk == version.id) or (
             is_known and not is_named

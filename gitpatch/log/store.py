@@ -44,6 +44,7 @@ _CHANGE_COLUMNS = (
     "is_ignored",
 )
 PENDING = "state = 'pending' AND undone_by IS NULL"
+CLAIMED = "state = 'claimed'"
 _AT_ONCE = 64
 
 

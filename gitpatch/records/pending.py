@@ -65,7 +65,11 @@ class PendingChange:
         self._names: dict[int, str] = {}
         edits = log.pending()
         deltas = list(deltas)
-        self._matched = list(Histories(edits).match(deltas, self._arrived_renames(edits, deltas)))
+        histories = Histories([*edits, *self._renames_by_hand(edits, deltas)])
+        self._matched = [
+            (delta, [edit for edit in found if edit.state == "pending"])
+            for delta, found in histories.match(deltas, self._arrived_renames(edits, deltas))
+        ]
 
     def name_edits_as_in(self, other: "PendingChange") -> None:
         """Give the edits the ids that they have in `other`. A trailer may name those already."""
@@ -108,6 +112,15 @@ class PendingChange:
             self.edited[delta].account if edits else FileAccount.wholly_by(None, self.diff(delta))
             for delta, edits in self._matched
         ]
+
+    def _renames_by_hand(self, edits: list[Change], deltas: list[Delta]) -> list[Change]:
+        """Return the renames that no edit made, if an edited file is gone. Git may miss them."""
+        gone = {delta.old_path for delta in deltas if not delta.new}
+        since = [edit.id for edit in edits if edit.path in gone]
+        is_rename = (
+            "state = '' AND undone_by IS NULL AND json_extract(detail, '$.old_path') NOTNULL"
+        )
+        return self.log.changes(f"id > ? AND {is_rename}", since[0]) if since else []
 
     def _arrived_renames(self, edits: list[Change], deltas: list[Delta]) -> dict[str, str]:
         changed = history.changed_paths(deltas)

@@ -5,8 +5,8 @@ import re
 from gitpatch.errors import Notice
 from gitpatch.log.catch_up import catch_up_to_read
 from gitpatch.log.losses import read_losses
-from gitpatch.log.model import Change
-from gitpatch.log.store import Log
+from gitpatch.log.model import Change, entry_of
+from gitpatch.log.store import CLAIMED, Log
 from gitpatch.notes import store
 from gitpatch.notes.record import WHOLE_FILE
 from gitpatch.notes.store import Notes
@@ -163,6 +163,12 @@ def _update_log(change: PendingChange, commit: Commit) -> None:
         log.update(edits.values())
         finished = (edit.id for file in change.edited.values() for edit in file.finished)
         mark_committed(log, [edits[number] for number in finished if number in edits])
+        # A call that is confirmed later must not bring back what is committed by then.
+        tree = log.tree(commit.id)
+        claimed = (edit for edit in log.changes(CLAIMED) if edit.path in touched)
+        mark_committed(
+            log, [c for c in claimed if entry_of(log.last_version(c.path)) == tree.entry(c.path)]
+        )
         # The note now records them.
         for loss in read_losses(log):
             if loss.path in touched:
