@@ -4,8 +4,8 @@ import { spawn } from "node:child_process"
 const COMMAND = @COMMAND@
 const WATCHED = /^(bash|edit|write|apply_patch|read|grep|apply-tagged_.*)$/
 
-export const ApplyTagged = async ({ directory }) => {
-  const ask = (payload) =>
+export const ApplyTagged = async ({ directory, client }) => {
+  const run = (payload) =>
     new Promise((resolve) => {
       const failed = (error) => resolve({ fault: `git apply-tagged did not run: ${error}` })
       const hook = spawn("sh", ["-c", COMMAND], { cwd: directory })
@@ -25,12 +25,37 @@ export const ApplyTagged = async ({ directory }) => {
       hook.stdin.on("error", () => {})
       hook.stdin.end(JSON.stringify({ ...payload, cwd: directory }))
     })
+  // A subagent has a session of its own, and writes as the one that started it.
+  const roots = new Map()
+  const rootOf = async (id) => {
+    if (!roots.has(id)) {
+      const parent = (await client.session.get({ path: { id } })).data?.parentID
+      roots.set(id, parent ? await rootOf(parent) : id)
+    }
+    return roots.get(id)
+  }
+  const ask = async (payload) => {
+    const rootID = await rootOf(payload.sessionID).catch(() => undefined)
+    return run({ ...payload, rootID })
+  }
   // Only a tool's result can carry text, so a fault before the tool waits for that.
   const faults = new Map()
 
   return {
-    "chat.message": async ({ sessionID }) => {
-      await ask({ moment: "turn", sessionID })
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      const { context: text } = await ask({ moment: "turn", sessionID })
+      const id = `prt_${message.id.slice(4)}x`
+      const part = { id, sessionID, messageID: message.id, type: "text", text, synthetic: true }
+      if (text) parts.push(part)
+    },
+    event: async ({ event: { type, properties } }) => {
+      const sessionID = properties?.sessionID
+      if (type !== "session.idle" || roots.get(sessionID) !== sessionID) return
+      const { fault: message } = await ask({ moment: "idle", sessionID })
+      if (message) await client.tui.showToast({ body: { message, variant: "warning" } })
+    },
+    dispose: async () => {
+      for (const sessionID of new Set(roots.values())) await run({ moment: "end", sessionID })
     },
     "shell.env": async ({ callID }, { env }) => {
       if (callID) env.GIT_APPLY_TAGGED_CALL = callID

@@ -29,7 +29,7 @@ def relative(paths, tmp_path):
         ("echo >a; if then", []),
         ("cp -rt d a; mv --target-directory=e b", ["d", "d/a", "e", "e/b"]),
         ("if [ -d b ]; then cd b; echo >in; fi; echo >f", ["b/in"]),
-        ("perl script.pl -i in out; tee {a,b}.txt", []),
+        ("perl script.pl -i in out; tee {a,b}.txt '{c,d}'", ["a.txt", "b.txt", "{c,d}"]),
     ],
 )
 def test_targets(tmp_path, line, written):

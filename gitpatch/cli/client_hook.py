@@ -19,12 +19,12 @@ def answer_hook(name: str) -> int:
         if (event := adapter.read(payload)) is None:
             return 0
         from gitpatch.ops.hooks.client import judge
-        from gitpatch.report.guard import reply_for
+        from gitpatch.report.guard.reply import reply_for
 
         reply = reply_for(judge(name, event))
     except Exception as error:
         # Whatever is wrong with us, the agent must be able to go on.
-        from gitpatch.report.guard import fault_text
+        from gitpatch.report.guard.reply import fault_text
 
         reply = Reply(fault=fault_text(error))
         print(reply.fault, file=sys.stderr)

@@ -55,6 +55,9 @@ def accept(paths: tuple[str, ...], revision: str | None, as_json: bool) -> None:
     """Let the next commit overwrite other people's changes in these paths, or in all.
 
     The note keeps the decision. `verify` then passes, with a warning for the reviewer.
+
+    With paths, it also lets an agent's session discard or commit the lines that others have there
+    now. That is for the session that runs it, or else for those that were denied there.
     """
     from gitpatch.ops.accept import accept_commit, accept_next
 

@@ -21,6 +21,7 @@ _MODULES = {
     "log": "steps",
     "undo": "steps",
     "restore": "steps",
+    "commit": "committing",
     "forget": "steps",
     "run": "steps",
     "install": "hooks",

@@ -14,11 +14,11 @@ from gitpatch.repo.workspace import open_workspace
 if TYPE_CHECKING:
     from gitpatch.ops.undo.rewind import Undone
 
-_WHO = "A writer, a client's name for all its sessions, or `me`."
+WHO = "A writer, a client's name for all its sessions, or `me`."
 
 
 @contextmanager
-def _opened_log() -> Iterator[Log]:
+def opened_log() -> Iterator[Log]:
     with open_workspace() as workspace:
         opened = Log(workspace)
         workspace.require_worktree()
@@ -52,7 +52,7 @@ def status(as_json: bool) -> None:
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.option("-p", "--patch", is_flag=True, help="Also print each change, but for ignored files.")
 @click.option("-n", "limit", type=click.IntRange(0), metavar="N", help="At most N steps.")
-@click.option("--by", "who", metavar="WHO", help=_WHO)
+@click.option("--by", "who", metavar="WHO", help=WHO)
 @click.option(
     "--expire",
     type=click.Choice(["all"]),
@@ -77,7 +77,7 @@ def log(
 
     if expire and (paths or patch or who or limit is not None):
         raise click.UsageError("--expire takes no other option, and no path")
-    with _opened_log() as opened:
+    with opened_log() as opened:
         terminal = Terminal(opened.workspace, as_json)
         if expire:
             done = expire_all(opened)
@@ -97,7 +97,7 @@ def log(
 @click.command(short_help="Revert one step, or all of one writer's lines.")
 @click.argument("names", nargs=-1, metavar="[STEP | PATH...]")
 @click.option("--all", "is_all", is_flag=True, help="Take out one writer's uncommitted lines.")
-@click.option("--by", "who", metavar="WHO", help=f"With --all. {_WHO}")
+@click.option("--by", "who", metavar="WHO", help=f"With --all. {WHO}")
 @json_option
 def undo(names: tuple[str, ...], is_all: bool, who: str | None, as_json: bool) -> None:
     """Revert one step, and keep all later work. It refuses if that touches the same lines.
@@ -111,7 +111,7 @@ def undo(names: tuple[str, ...], is_all: bool, who: str | None, as_json: bool) -
 
     if not is_all and (who or names[1:]):
         raise click.UsageError("give one step; --by and paths go with --all")
-    with _opened_log() as opened:
+    with opened_log() as opened:
         if is_all:
             undone = undo_all(opened, who or "me", names)
         else:
@@ -130,7 +130,7 @@ def restore(step: str, paths: tuple[str, ...], as_json: bool) -> None:
     """
     from gitpatch.ops.undo.steps import restore as restore_step
 
-    with _opened_log() as opened:
+    with opened_log() as opened:
         undone = restore_step(opened, step, paths)
         _report_undone(Terminal(opened.workspace, as_json), undone, "Restored")
 
@@ -156,7 +156,7 @@ def forget(paths: tuple[str, ...], as_json: bool) -> None:
     from gitpatch.ops.status import PendingStatus
     from gitpatch.report.status import forgotten_text, waiting_json
 
-    with _opened_log() as opened:
+    with opened_log() as opened:
         patches = [PendingStatus(change, []) for change in forget_edits(opened, paths)]
         Terminal(opened.workspace, as_json).report(
             lambda: {"forgotten": waiting_json(patches)},

@@ -24,6 +24,7 @@ _CLOSING_LINES = {
     "apply": NOTHING_WRITTEN,
     "undo": NOTHING_WRITTEN,
     "restore": NOTHING_WRITTEN,
+    "commit": "Nothing was committed.",
     "hook": "Nothing was committed.",
 }
 _EMPTY_RESULTS: dict[str, dict[str, Any]] = {"apply": {"files": []}, "verify": {"commits": []}}

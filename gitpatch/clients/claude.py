@@ -20,6 +20,8 @@ def read_event(payload: Payload) -> Event | None:
     what: Happening | None = None
     if moment in _TURNS:
         what = events.turn(payload)._replace(attached=list(_mentions(payload)))
+    elif moment == "SessionEnd":
+        what = events.End()
     elif moment == "PreToolUse":
         what = _before(payload["tool_name"], payload["tool_input"], payload["session_id"])
     elif moment in ("PostToolUse", "PostToolUseFailure"):

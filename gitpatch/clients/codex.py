@@ -10,6 +10,8 @@ def read_event(payload: Payload) -> Event | None:
     what: Happening | None = None
     if moment in ("SessionStart", "Stop"):
         what = events.turn(payload)
+    elif moment == "SessionEnd":
+        what = events.End()
     elif moment in ("PreToolUse", "PostToolUse") and not payload.get("tool_target_is_remote"):
         what = _tool_use(payload, is_done=moment == "PostToolUse")
     return None if what is None else event_of(payload, what)

@@ -30,6 +30,10 @@ class Turn(NamedTuple):
     """The files that the client adds to the user's message."""
 
 
+class End(NamedTuple):
+    """The session ends. It may be resumed later."""
+
+
 class Showing(NamedTuple):
     """A tool has printed lines of files, such as those that match a search."""
 
@@ -73,7 +77,7 @@ class Finished(NamedTuple):
     """The client's own folder, if its shell stays wherever a command has gone."""
 
 
-Happening = Turn | Reading | Showing | Writing | Wrote | Running | Finished
+Happening = Turn | End | Reading | Showing | Writing | Wrote | Running | Finished
 
 
 class Event(NamedTuple):
@@ -94,9 +98,9 @@ class Reply(NamedTuple):
 
     denial: str = ""
     context: str = ""
-    """For the model, after a tool has run."""
+    """For the model, at its start or after a tool has run."""
     fault: str = ""
-    """For the user: the guard itself has failed."""
+    """For the person: the guard itself has failed, or work is missing."""
 
 
 class Client(NamedTuple):

@@ -18,6 +18,8 @@ def read_event(payload: Payload) -> Event | None:
     what: Happening | None = None
     if moment in ("SessionStart", "AfterAgent"):
         what = events.turn(payload)
+    elif moment == "SessionEnd":
+        what = events.End()
     elif moment == "BeforeAgent":
         attached = payload.get("prompt", "").partition("--- Content from referenced files ---")[2]
         what = events.Showing(attached) if attached else None

@@ -16,6 +16,8 @@ def read_event(payload: Payload) -> Event | None:
     if moment == "turn":
         # A message may come while a tool runs.
         what = events.Turn(is_idle=False, may_begin=True)
+    elif moment in ("idle", "end"):
+        what = events.Turn() if moment == "idle" else events.End()
     elif moment == "before":
         what = _before(tool, given, payload["callID"])
     elif moment == "after":
@@ -23,7 +25,10 @@ def read_event(payload: Payload) -> Event | None:
     if what is None:
         return None
     folder = os.path.join(payload["cwd"], given.get("workdir") or "")
-    return Event(payload["sessionID"], "", payload.get("callID", ""), folder, what)
+    # A subagent has an id of its own.
+    own = payload["sessionID"]
+    root = payload.get("rootID") or own
+    return Event(root, "" if root == own else own, payload.get("callID", ""), folder, what)
 
 
 def answer(payload: Payload, reply: Reply) -> dict[str, Any]:

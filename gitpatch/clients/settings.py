@@ -24,12 +24,15 @@ HOOKS: dict[str, dict[str, str | None]] = {
         "PreToolUse": _CLAUDE_WRITERS,
         "PostToolUse": f"^(Read|Grep|{_CLAUDE_WRITERS}|{_OUR_TOOLS})$",
         "PostToolUseFailure": _CLAUDE_WRITERS,
+        "Stop": None,
+        "SessionEnd": None,
     },
     "codex": {
         "SessionStart": None,
         "PreToolUse": "^(apply_patch|Bash)$",
         "PostToolUse": f"^(apply_patch|Bash|{_OUR_TOOLS})$",
         "Stop": None,
+        "SessionEnd": None,
     },
     "gemini": {
         "SessionStart": None,
@@ -37,6 +40,7 @@ HOOKS: dict[str, dict[str, str | None]] = {
         "BeforeTool": f"^({_GEMINI_WRITERS})$",
         "AfterTool": f"^({_GEMINI_READERS}|{_GEMINI_WRITERS}|mcp_apply-tagged_.*)$",
         "AfterAgent": None,
+        "SessionEnd": None,
     },
 }
 """For each client, its events, and the tools that each is for."""

@@ -106,3 +106,8 @@ def parents(path: str) -> list[str]:
         found.append(path[:at])
         at = path.find("/", at + 1)
     return found
+
+
+def lies_in(path: str, places: set[str]) -> bool:
+    """Whether a path is one of these files, or lies in one of these folders. `.` is the top."""
+    return not places.isdisjoint([".", *parents(path), path])

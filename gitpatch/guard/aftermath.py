@@ -1,19 +1,18 @@
-"""Tell a conversation of its own logged steps, and note what they overwrote."""
+"""Tell a conversation of its own logged steps, and note whose lines they lost."""
 
 import os
 from contextlib import suppress
 
 from gitpatch.anchors import split_lines
-from gitpatch.engine.linemap import Block
+from gitpatch.guard.verdict import Dropped
 from gitpatch.log.conversation import Conversation
-from gitpatch.log.hunks import removed_by
-from gitpatch.log.model import GIT, Change
-from gitpatch.log.writers import Writers
+from gitpatch.log.model import Change
 
 
-def take_in_own_steps(conversation: Conversation) -> None:
+def take_in_own_steps(conversation: Conversation) -> list[Dropped]:
     """Advance the versions seen, by the conversation's steps since its last call."""
     log = conversation.log
+    dropped: list[Dropped] = []
     for step in reversed(list(log.steps("conversation = ? AND NOT is_seen", conversation.id))):
         # Of two hooks that run at once, one takes it.
         take = "UPDATE steps SET is_seen = 1 WHERE number = ? AND NOT is_seen RETURNING 1"
@@ -22,7 +21,9 @@ def take_in_own_steps(conversation: Conversation) -> None:
         for change in sorted(changes, key=lambda change: change.old_path is None):
             # Nothing can be said of a file whose contents were not kept.
             with suppress(LookupError):
+                dropped += _dropped_unseen(conversation, change)
                 _take_in(conversation, change)
+    return dropped
 
 
 def _take_in(conversation: Conversation, change: Change) -> None:
@@ -37,58 +38,24 @@ def _take_in(conversation: Conversation, change: Change) -> None:
     is_spelled_out = step.source in ("patch", "edit", "undo", "restore")
     is_merged = step.source in ("stash", "merge")
     if (not is_spelled_out or change.is_unchecked) and change.start and not change.moved_to:
-        _note_loss(conversation, change)
+        from gitpatch.guard.losses import note_loss
+
+        note_loss(conversation, change)
     if not is_merged and not (change.is_presumed and change.start is None):
         is_blind = change.is_blind or not is_spelled_out
         conversation.took_part_in(change, is_blind, only_layout=change.is_presumed)
 
 
-def _note_loss(conversation: Conversation, change: Change) -> None:
-    """Keep what a write that is done has overwritten, unless that was the session's own."""
-    path = change.old_path or change.path
-    before, after = (
-        conversation.content(path, change.start),
-        conversation.content(change.path, change.after),
-    )
-    seen = conversation.version_seen(path, before, change.id)
-    if seen == before or (not conversation.has_read(path) and conversation.log.ignored([path])):
-        return
-    from gitpatch.lines.losses import lost_to_command
-    from gitpatch.log.losses import Loss
-
-    blocks = lost_to_command(seen, before, after, is_certain=not change.is_presumed)
-    if blocks := blocks and _of_others(conversation, change, seen, before, blocks):
-        Loss(change, change.path, seen, before, after, blocks).save(conversation.log)
-
-
-def _of_others(
-    conversation: Conversation,
-    change: Change,
-    seen: bytes | None,
-    before: bytes | None,
-    blocks: list[Block],
-) -> list[Block]:
-    """Return the blocks that hold another writer's work.
-
-    Git can give back what is committed, so for its steps only uncommitted lines count.
-    """
-    writers = Writers(conversation.log)
-    writers.up_to(change.path, None)
-    writers.save()
-    own: set[bytes] = set()
-    others: set[bytes] = set()
-    for hunk in removed_by(conversation.log.database, change.id):
-        is_own = writers.change(hunk.lines[0].change or 0).writer in (conversation.writer, GIT)
-        (own if is_own else others).update(map(bytes.strip, hunk.texts))
-    old, new = split_lines(seen or b""), split_lines(before or b"")
-
-    has_lines = bool(writers.texts_of(change.path, change.start)[0])
-
-    def is_others(block: Block) -> bool:
-        texts = {line.strip() for line in new[slice(*block[2:])] or old[slice(*block[:2])]}
-        texts = texts if has_lines else set()
-        if change.step.writer == GIT:
-            return bool(texts & others if texts else others)
-        return not texts <= own if texts else bool(others or not own)
-
-    return list(filter(is_others, blocks))
+def _dropped_unseen(conversation: Conversation, change: Change) -> list[Dropped]:
+    """Return the lines that a whole-file write has dropped, after a reading of only other lines."""
+    path, log = change.path, conversation.log
+    if not (
+        change.is_whole and change.after and (glimpse := conversation.glimpse(path)).is_partial
+    ):
+        return []
+    before, after = (conversation.content(path, v) or b"" for v in (change.before, change.after))
+    kept = set(map(bytes.strip, split_lines(after)))
+    gone = [
+        line for line in split_lines(before) if glimpse.lacks(line) and line.strip() not in kept
+    ]
+    return [Dropped(log.workspace.location.top, change, len(gone))] if gone else []

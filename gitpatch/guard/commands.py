@@ -1,17 +1,20 @@
-"""Log the worktree as a shell command will find it, and open the command's call."""
+"""Before a shell command: log the worktree as the command will find it, and judge the command."""
 
 import os
-from collections.abc import Iterator
 from itertools import islice
 
 from gitpatch.guard.places import locate
+from gitpatch.guard.shell import actions
 from gitpatch.guard.shell.effects import Effects
-from gitpatch.log.calls import Call, save_call
+from gitpatch.guard.verdict import Verdict
+from gitpatch.log.calls import Call
 from gitpatch.log.catch_up import catch_up
+from gitpatch.log.conversation import Conversation
+from gitpatch.log.model import Version
 from gitpatch.log.scanner import status_of
 from gitpatch.log.store import Log
 from gitpatch.repo import disk
-from gitpatch.repo.git import nul_split
+from gitpatch.repo.pathspecs import ignored_within
 from gitpatch.repo.stashes import list_stashes
 
 # Ignored files are kept within a budget that `.env` meets and `node_modules` does not.
@@ -19,39 +22,74 @@ _IGNORED_FILES = 100
 _IGNORED_SIZE = 1 << 20
 
 
-def begin_command(log: Log, call: Call, effects: Effects) -> None:
-    """Fill in the call's targets, and open it. A command that only reads needs no comparison."""
-    top = log.workspace.location.top
+def prepare(log: Log, call: Call, effects: Effects) -> None:
+    """Fill in the call's targets, and log the worktree unless the command only reads."""
+    top, repository = log.workspace.location.top, log.repository
     # `sed -i` and `mv` replace a symlink, and a redirection writes through it.
     call.written = {*locate(top, effects.written), *locate(top, effects.written, False)}
     call.runs_us = effects.runs_us
     call.may_write = call.writes_all or bool(call.written) or not effects.only_reads
-    if call.may_write:
-        _prepare_for_writes(log, call, effects)
-    with log.locked():
-        save_call(log, call)
-
-
-def _prepare_for_writes(log: Log, call: Call, effects: Effects) -> None:
-    top, repository = log.workspace.location.top, log.repository
+    if not call.may_write:
+        return
     call.removed = set(locate(top, effects.removed, follows_links=False))
     call.restored = set(locate(top, effects.restored, follows_links=False))
     call.checks_out, call.pops_stash = effects.checks_out, effects.pops_stash
-    call.stashes = list_stashes(repository) if call.checks_out else []
+    if call.checks_out or log.has_stashed(call.writer):
+        call.stashes = list_stashes(repository)
     if call.skips_git_hooks and repository.is_in_progress("REBASE_HEAD"):
         call.stopped_at = repository.read_ref("REBASE_HEAD")
+    catch_up(log, _doomed_files(log, call, effects), is_whole=True)
+    call.head = log.head
+
+
+def judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> None:
+    """Add to the verdict what the command would take from others."""
+    if not any(isinstance(action, actions.Destructive) for action in effects.actions):
+        return
+    from gitpatch.guard.edits import Guard
+    from gitpatch.guard.forecast import Forecast
+    from gitpatch.guard.threats import JUDGED_FILES, threat_of
+    from gitpatch.log.others import Others
+
+    log = conversation.log
+    forecast, others = Forecast(log, effects.actions), Others(log, conversation.writer)
+    threat = threat_of(others, forecast)
+    verdict.threats += [threat] if threat else []
+    replaced = [path for path in forecast.replaced if status_of(log, path)]
+    judged = set(replaced) - log.ignored(replaced) - set(threat.paths if threat else ())
+    guard = Guard(conversation)
+    for path in sorted(judged)[:JUDGED_FILES]:
+        guard.check_by_name(path, forecast.replaced[path])
+    verdict.conflicts += guard.conflicts
+
+
+def foreseen_commit(log: Log, effects: Effects) -> dict[str, Version | None]:
+    """Return the files that the command would commit."""
+    from gitpatch.guard.forecast import Forecast
+
+    return Forecast(log, effects.actions, to_the_end=True).committed
+
+
+def _doomed_files(log: Log, call: Call, effects: Effects) -> list[str]:
+    """Return the small files that the command may overwrite or delete, ignored ones too."""
+    top = log.workspace.location.top
     folders = [place for place in call.removed if disk.is_folder(os.path.join(top, place))]
-    ignored = list(_ignored_in(log, [*folders[:_IGNORED_FILES], *locate(top, effects.cleaned)]))
+    cleaned = (
+        # Git expands a quoted glob itself.
+        path if os.path.lexists(path := os.path.join(action.scope.folder, name)) else top
+        for action in effects.actions
+        if isinstance(action, actions.Clean) and action.takes_ignored
+        for name in action.scope.pathspecs
+    )
+    ignored = ignored_within(log.repository, [*folders[:_IGNORED_FILES], *locate(top, cleaned)])
     files = sorted((call.written | call.removed).difference(folders))
+    call.removed.update(ignored)
     doomed = (
         path
         for place in (*files, *ignored)
         for path in _few_files(log, place, place not in call.written)
     )
-    named = list(islice(doomed, 10 * _IGNORED_FILES))
-    call.removed.update(ignored)
-    catch_up(log, named, is_whole=True)
-    call.head = log.head
+    return list(islice(doomed, 10 * _IGNORED_FILES))
 
 
 def _few_files(log: Log, place: str, may_be_folder: bool) -> list[str]:
@@ -66,12 +104,3 @@ def _few_files(log: Log, place: str, may_be_folder: bool) -> list[str]:
     sizes = {path: found.st_size for path in paths if (found := status_of(log, path))}
     small = [path for path in sizes if sizes[path] <= _IGNORED_SIZE and "/.git/" not in f"/{path}"]
     return small if len(paths) <= _IGNORED_FILES else []
-
-
-def _ignored_in(log: Log, places: list[str]) -> Iterator[str]:
-    if places:
-        query = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        listed = log.repository.git.attempt("--literal-pathspecs", *query, "--", *places).stdout
-        for path in (path.rstrip("/") for path in nul_split(listed)):
-            # Git lists the outermost ignored folder, also if only a part of it is named.
-            yield from [place for place in places if place.startswith(f"{path}/")] or [path]

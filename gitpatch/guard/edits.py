@@ -1,22 +1,36 @@
 """Decide, before an agent's own tool writes, whether it would lose or miss an arrived change."""
 
+import os
+import stat
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+from gitpatch.anchors import split_lines
 from gitpatch.clients.edits import Edit, WholeFile
-from gitpatch.engine.linemap import Block
+from gitpatch.engine.linemap import Block, diff_blocks
+from gitpatch.guard.shell.actions import Delete, Overwrite
+from gitpatch.lines.losses import overwritten_blocks
 from gitpatch.lines.quotes import changes_in_the_way
 from gitpatch.lines.seen import with_own_change
+from gitpatch.log.accepted_lines import note_denial
 from gitpatch.log.calls import PlannedFile
 from gitpatch.log.conversation import Conversation
+from gitpatch.log.model import GIT
+from gitpatch.log.others import Others
+from gitpatch.log.scanner import LARGEST_FILE
+from gitpatch.repo import disk
 
-Action = Literal["write", "delete", "edit"]
+Action = Literal["write", "replace", "delete", "edit", "drop"]
+"""To replace is a shell's write. To drop is to write over lines that were never shown."""
 
 
 class Conflict(NamedTuple):
     """Why an edit of one file is denied."""
 
+    top: str
     path: str
     action: Action
     seen: bytes | None
@@ -24,6 +38,8 @@ class Conflict(NamedTuple):
     blocks: list[Block]
     """The arrived changes in its way."""
     is_ignored: bool
+    writers: list[str]
+    """Those whose uncommitted lines are among them."""
 
 
 class LocatedEdit(NamedTuple):
@@ -70,6 +86,21 @@ class Guard:
             except LookupError:
                 self.unguarded.append(path)
 
+    def check_by_name(self, path: str, action: Overwrite | Delete) -> None:
+        """Collect the conflict of a shell command that replaces a file, or deletes it."""
+        with suppress(LookupError):
+            file, content = self._file(path), _content_of(action)
+            if os.path.islink(action.path) and isinstance(action, Delete):
+                return
+            self._take_in_own(path, file)
+            if file.seen != file.current and not self._is_accepted(path):
+                blocks = overwritten_blocks(file.seen, content, file.current, content)
+                self._deny(
+                    path, "delete" if isinstance(action, Delete) else "replace", file, blocks
+                )
+            if isinstance(action, Overwrite):
+                self._check_unshown(path, file, content)
+
     def plan(self) -> list[PlannedFile]:
         """Store what the call will write."""
         keep = self._conversation.keep
@@ -85,26 +116,83 @@ class Guard:
             for path, f in self._files.items()
         ]
 
+    @cached_property
+    def _others(self) -> Others:
+        return Others(self._conversation.log, self._conversation.writer)
+
     def _deny(self, path: str, action: Action, file: _FileInCall, blocks: list[Block]) -> None:
-        is_ignored = bool(self._conversation.log.ignored([path]))
-        self.conflicts.append(Conflict(path, action, file.seen, file.current, blocks, is_ignored))
+        log = self._conversation.log
+        if not blocks or any(conflict.path == path for conflict in self.conflicts):
+            return
+        is_ignored = bool(log.ignored([path]))
+        writers = [] if is_ignored else self._writers_of(path, file, blocks)
+        top = log.workspace.location.top
+        versions = file.seen, file.current
+        self.conflicts.append(Conflict(top, path, action, *versions, blocks, is_ignored, writers))
+        note_denial(log.database, self._conversation.writer, [path] * bool(writers))
+
+    def _writers_of(self, path: str, file: _FileInCall, blocks: list[Block]) -> list[str]:
+        lines = split_lines(file.current or b"")
+        texts = {lines[at].strip() for block in blocks for at in block.new}
+        logged = self._others.file(path)
+        inside = [line for line in logged.lines if not line.text or line.text.strip() in texts]
+        work = self._others.work(path, (inside, logged.facts if logged.has_blob else ()))
+        return sorted(work.writers) if work else []
+
+    def _is_accepted(self, path: str) -> bool:
+        last = next(self._conversation.log.history(path), None)
+        return last is not None and self._others.accepted.covers_change(path, last.id)
+
+    def _take_in_own(self, path: str, file: _FileInCall) -> None:
+        """Count as seen what is presumed to be the session's own. To name the file is enough."""
+        conversation, others = self._conversation, self._others
+        if file.seen == file.current:
+            return
+        seen = file.seen if file.seen is None else conversation.log.contents.id_of(file.seen)
+        # A file that was never read is no older copy, whatever git has done to it.
+        is_unread = not conversation.has_read(path)
+        for change in conversation.log.history(path):
+            is_gits = change.step.writer == GIT and change.is_clean and is_unread
+            if change.old_path or not (is_gits or others.is_own(change)):
+                break
+            if seen == (change.before and (change.before.disk or change.before.id)):
+                file.seen = file.current
+                return
+        file.seen = conversation.with_lines_of(path, file.seen, file.current, others.is_own)
 
     def _write_whole(self, path: str, content: bytes | None) -> None:
         file = self._file(path)
         if content is None:
-            # To name a file is enough to delete what is presumed to be one's own.
-            me = self._conversation.writer
-            file.seen = self._conversation.with_lines_of(
-                path, file.seen, file.current, lambda change: change.writer == me
-            )
-        if file.seen != file.current:
+            self._take_in_own(path, file)
+        if file.seen != file.current and not self._is_accepted(path):
             self._check_whole(path, file, content)
+        if content is not None and not file.is_whole:
+            self._check_unshown(path, file, content)
         file.current = file.seen = content
         file.is_whole = True
 
-    def _check_whole(self, path: str, file: _FileInCall, content: bytes | None) -> None:
-        from gitpatch.lines.losses import overwritten_blocks
+    def _check_unshown(self, path: str, file: _FileInCall, content: bytes | None) -> None:
+        """Deny a write that drops others' uncommitted lines, if they were never shown."""
+        others, glimpse = self._others, self._conversation.glimpse(path)
+        if glimpse.is_whole or file.current in (None, content) or not others.have_changed(path):
+            return
+        if others.log.ignored([path]):
+            return
+        logged = others.file(path)
+        theirs = (line.text for line in logged.lines if others.writer_of(path, line))
+        kept = map(bytes.strip, split_lines(content or b""))
+        dropped = {text.strip() for text in theirs if glimpse.lacks(text)}.difference(kept)
+        rest = b"".join(
+            text for text in split_lines(file.current or b"") if text.strip() not in dropped
+        )
+        if dropped:
+            blocks = diff_blocks(rest, file.current or b"")
+            self._deny(path, "drop", replace(file, seen=rest), blocks)
+        elif logged.has_blob and others.work(path, ((), logged.facts)):
+            self._deny(path, "drop", file, [Block(0, 0, 0, 0)])
+        others.save()
 
+    def _check_whole(self, path: str, file: _FileInCall, content: bytes | None) -> None:
         conversation = self._conversation
         # After a denial, text that is neither side's was written with the arrived lines in view.
         denied = file.current and content and conversation.denied_result(path, file.current)
@@ -144,3 +232,13 @@ class Guard:
             seen = self._conversation.version_seen(path, current)
             self._files[path] = _FileInCall(current, current, seen)
         return self._files[path]
+
+
+def _content_of(action: Overwrite | Delete) -> bytes | None:
+    """Return what a shell command would write, where that is known."""
+    if isinstance(action, Delete):
+        return None
+    if action.source and (found := disk.status(action.source)) and found.st_size <= LARGEST_FILE:
+        with suppress(OSError):
+            return disk.read_bytes(action.source) if stat.S_ISREG(found.st_mode) else None
+    return action.content

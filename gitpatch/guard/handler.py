@@ -4,53 +4,32 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from xxhash import xxh3_128_hexdigest
 
 from gitpatch.anchors import split_lines, to_bytes
 from gitpatch.clients import events
 from gitpatch.clients.events import Event
-from gitpatch.engine.linemap import Block
 from gitpatch.errors import GitPatchError, Notice, Problem, io_failure
 from gitpatch.guard.aftermath import take_in_own_steps
 from gitpatch.guard.places import locate, real_path, worktree_around
 from gitpatch.guard.shell.output import Output, paths_in_output
+from gitpatch.guard.verdict import Verdict
 from gitpatch.log.calls import Call, close_call, open_calls, save_call
 from gitpatch.log.catch_up import catch_up, end_call
-from gitpatch.log.conversation import Conversation, Knows
+from gitpatch.log.conversation import Conversation, Knows, conversation_id
+from gitpatch.log.model import Version
 from gitpatch.log.scanner import status_of
+from gitpatch.log.sessions import end_session, note_call
 from gitpatch.log.store import Log
 from gitpatch.repo.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
-    from gitpatch.guard.edits import Conflict, Guard, LocatedEdit
-    from gitpatch.log.losses import Loss
+    from gitpatch.guard.edits import Guard, LocatedEdit
 
 _RECENT_STEPS = 8
-_JUDGED_FILES = 100
-
-
-class NewLoss(NamedTuple):
-    """A loss that the model has not been told of."""
-
-    loss: "Loss"
-    blocks: list[Block]
-    is_ignored: bool
-
-
-@dataclass
-class Verdict:
-    conflicts: "list[Conflict]" = field(default_factory=list)
-    """If there is one, the tool must not run."""
-    losses: list[NewLoss] = field(default_factory=list)
-    rejections: list[Problem] = field(default_factory=list)
-    """Why the commit that the command would make must not be made."""
-    faults: list[GitPatchError] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
-    """For the person: what could not be guarded or kept."""
 
 
 class CommitHooks(Protocol):
@@ -58,7 +37,9 @@ class CommitHooks(Protocol):
 
     def are_set_up(self, workspace: Workspace) -> bool: ...
 
-    def before(self, log: Log, may_stage: bool) -> list[Problem]: ...
+    def before(
+        self, log: Log, session: str, files: dict[str, Version | None], may_stage: bool
+    ) -> list[Problem]: ...
 
     def after(self, log: Log, call: Call) -> None: ...
 
@@ -69,6 +50,8 @@ def handle(client: str, event: Event, hooks: CommitHooks) -> Verdict:
         match event.what:
             case events.Turn() as turn:
                 handler.pass_turn(turn)
+            case events.End():
+                handler.end_session()
             case events.Reading() as reading:
                 handler.note_reading(reading)
             case events.Showing() as showing:
@@ -89,7 +72,7 @@ class _Handler:
         self._client, self._event, self._hooks = client, event, hooks
         self._folder = event.folder
         self._key = xxh3_128_hexdigest(to_bytes(repr((client, *event[:3]))))
-        self.verdict = Verdict()
+        self.verdict = Verdict(event.folder, isinstance(event.what, events.Running))
 
     @contextmanager
     def going_on(self) -> Iterator[None]:
@@ -114,9 +97,35 @@ class _Handler:
                         close_call(log, call)
             for reading in turn.attached:
                 self._read(conversation, reading)
+            if turn.may_begin and (turn.is_idle or conversation.is_fresh):
+                self._tell_of_company(conversation)
+            elif turn.is_idle:
+                self._tell_the_person(conversation)
             from gitpatch.log.expiry import expire_when_due
 
             expire_when_due(log)
+
+    def end_session(self) -> None:
+        for log in self._logs([self._folder]):
+            end_session(log, conversation_id(self._client, self._event.session))
+
+    def _tell_of_company(self, conversation: Conversation) -> None:
+        from gitpatch.guard.company import present_work
+        from gitpatch.log.others import Others
+
+        if not conversation.is_fresh:
+            catch_up(conversation.log, is_whole=True)
+        self.verdict.company += present_work(Others(conversation.log, conversation.writer))
+
+    def _tell_the_person(self, conversation: Conversation) -> None:
+        log = conversation.log
+        if log.database.value("SELECT 1 FROM losses") or log.has_stashed(conversation.writer):
+            from gitpatch.guard.losses import unreported_losses
+            from gitpatch.guard.stashes import left_in_stashes
+            from gitpatch.log.others import Others
+
+            self.verdict.missing += unreported_losses(conversation)
+            self.verdict.stashed += left_in_stashes(Others(log, conversation.writer))
 
     def note_reading(self, reading: events.Reading) -> None:
         for conversation in self._conversations([reading.path]):
@@ -168,7 +177,7 @@ class _Handler:
             catch_up(
                 conversation.log, [path for e in edits for path in (e.path, e.moved_to) if path]
             )
-            take_in_own_steps(conversation)
+            self._take_in(conversation)
         guard = Guard(conversation)
         with self.going_on():
             guard.check(edits)
@@ -186,39 +195,42 @@ class _Handler:
             self._report_losses(conversation)
 
     def begin_command(self, running: events.Running) -> None:
-        from gitpatch.clients.edits import WholeFile
-        from gitpatch.guard.commands import begin_command
-        from gitpatch.guard.edits import LocatedEdit
+        from gitpatch.guard import commands
+        from gitpatch.guard.shell.actions import Stage
         from gitpatch.guard.shell.effects import effects_of
 
         effects = effects_of(running.line, self._folder)
-        for conversation in self._conversations(
-            [*effects.folders, *effects.written, *effects.removed]
-        ):
+        opened = []
+        for conversation in self._conversations(effects.places):
             log = conversation.log
-            # Most clients have no other way to delete a file.
-            files = locate(log.workspace.location.top, filter(_is_regular, effects.deleted), False)
-            if deleted := sorted(set(files) - log.ignored(files))[:_JUDGED_FILES]:
-                edits = [LocatedEdit(WholeFile(path, None), path, None) for path in deleted]
-                self._checked(conversation, edits)
-            if running.skips_git_hooks and "commit" in effects.git_verbs:
-                self.verdict.rejections += self._hooks.before(log, effects.may_stage)
-            if self.verdict.conflicts or self.verdict.rejections:
-                return
             call = Call(self._key, conversation.writer, self._client, conversation.id)
             call.marker, call.skips_git_hooks = running.marker, running.skips_git_hooks
-            begin_command(log, call, effects)
+            with self.going_on():
+                commands.prepare(log, call, effects)
+                self._take_in(conversation)
+            commands.judge(conversation, effects, self.verdict)
+            if running.skips_git_hooks and "commit" in effects.git_verbs:
+                files = commands.foreseen_commit(log, effects)
+                may_stage = any(isinstance(action, Stage) for action in effects.actions)
+                self.verdict.rejections += self._hooks.before(log, call.writer, files, may_stage)
+            if not (self.verdict.is_denial or self.verdict.faults):
+                with log.locked():
+                    save_call(log, call)
+                opened.append(log.workspace.location.top)
+        for log in self._logs(opened if self.verdict.is_denial else ()):
+            if call_there := self._open_call(log):
+                close_call(log, call_there)
 
     def end_command(self, finished: events.Finished) -> None:
         from gitpatch.guard.shell.effects import effects_of
 
         effects = effects_of(finished.line, self._folder)
         # The command may have left the worktree in which it began.
-        places = [*effects.folders, *effects.written, *effects.removed, finished.project]
-        for conversation in self._conversations(places):
+        for conversation in self._conversations([*effects.places, finished.project]):
             log = conversation.log
             if call := self._open_call(log):
                 end_call(log, call)
+                self._look_back(conversation, call, "commit" in effects.git_verbs)
             self._report_losses(conversation)
             output = Output(to_bytes(finished.output))
             for path, data in self._contents(conversation, effects.printed):
@@ -231,6 +243,20 @@ class _Handler:
             self._note_output(conversation, effects.named, folders, finished.output)
             if call and call.skips_git_hooks:
                 self._hooks.after(log, call)
+
+    def _look_back(self, conversation: Conversation, call: Call, commits: bool) -> None:
+        """Note the stashes that a command has dropped, and others' lines that it has committed."""
+        if call.stashes:
+            from gitpatch.guard.losses import note_dropped_stashes
+
+            self.verdict.dropped_stashes += note_dropped_stashes(conversation, call)
+        if commits and call.head != conversation.log.head:
+            from gitpatch.guard.company import committed_work
+            from gitpatch.log.others import Others
+
+            self.verdict.committed += committed_work(
+                Others(conversation.log, call.writer), call.head
+            )
 
     def _open_call(self, log: Log) -> Call | None:
         return next((call for call in open_calls(log) if call.key == self._key), None)
@@ -253,7 +279,7 @@ class _Handler:
                 log.database.rows(
                     update, conversation.writer, conversation.id, self._client, step.number
                 )
-                take_in_own_steps(conversation)
+                self._take_in(conversation)
                 return
 
     def _note_output(
@@ -263,46 +289,42 @@ class _Handler:
         output = Output(to_bytes(printed))
         names = [*named, *paths_in_output(printed, folders)] if printed else []
         for path, data in self._contents(conversation, names):
-            if conversation.version_seen(path, data) != data and conversation.may_keep(path):
+            is_news = not conversation.glimpse(path).is_whole
+            is_news = is_news or conversation.version_seen(path, data) != data
+            if is_news and conversation.may_keep(path):
                 conversation.was_shown(path, data, output.shows(data))
 
-    def _report_losses(self, conversation: Conversation) -> None:
-        log = conversation.log
-        take_in_own_steps(conversation)
-        if not log.database.value("SELECT 1 FROM losses"):
-            return
-        from gitpatch.log.losses import read_losses
+    def _take_in(self, conversation: Conversation) -> None:
+        self.verdict.dropped += take_in_own_steps(conversation)
 
-        for loss in (loss for loss in read_losses(log) if not loss.is_restored):
-            blocks = loss.missing_from_worktree(log)
-            is_news = not loss.is_told and loss.change.step.conversation == conversation.id
-            is_ignored = is_news and bool(log.ignored([loss.path]))
-            if blocks and is_news:
-                self.verdict.losses.append(NewLoss(loss, blocks, is_ignored))
-            if is_news or not blocks:
-                loss.is_told, loss.is_restored = True, not blocks
-                (loss.forget if is_ignored else loss.save)(log)
+    def _report_losses(self, conversation: Conversation) -> None:
+        self._take_in(conversation)
+        if conversation.log.database.value("SELECT 1 FROM losses"):
+            from gitpatch.guard.losses import untold_losses
+
+            self.verdict.losses += untold_losses(conversation)
 
     def _conversations(
         self, names: Iterable[str], knows: Knows = Knows.HEAD, is_new: bool = False
     ) -> Iterator[Conversation]:
         """Yield the conversation in each worktree that holds one of these."""
+        session, subagent = self._event[:2]
+        for log in self._logs(names):
+            conversation = Conversation.open(log, self._client, session, subagent, knows, is_new)
+            with self.going_on():
+                note_call(log, conversation.writer)
+                self._take_in(conversation)
+            yield conversation
+
+    def _logs(self, names: Iterable[str]) -> Iterator[Log]:
         tops = dict.fromkeys(worktree_around(real_path(self._folder, name)) for name in names)
         for top in filter(None, tops):
             with open_workspace(top, is_brief=True) as workspace:
-                if (
-                    workspace.repository
-                    and workspace.has_worktree
-                    and self._hooks.are_set_up(workspace)
-                ):
-                    log, event = Log(workspace), self._event
+                has_log = workspace.repository and workspace.has_worktree
+                if has_log and self._hooks.are_set_up(workspace):
+                    log = Log(workspace)
                     try:
-                        conversation = Conversation.open(
-                            log, self._client, event.session, event.subagent, knows, is_new
-                        )
-                        with self.going_on():
-                            take_in_own_steps(conversation)
-                        yield conversation
+                        yield log
                     finally:
                         self.verdict.notices += log.notices
 

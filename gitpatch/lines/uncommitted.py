@@ -49,6 +49,14 @@ def at_all_depths(lines: Iterable[Line]) -> Iterator[Line]:
             yield from at_all_depths(line.under)
 
 
+def at_stake(lines: Iterable[Line]) -> Iterator[Line]:
+    """Yield the uncommitted lines, with those that they replaced. Deleted ones are gone already."""
+    for line in lines:
+        if line.change is not None:
+            yield line
+            yield from at_stake(line.under if line.text else ())
+
+
 def bottom(lines: Iterable[Line]) -> list[bytes]:
     """Return the committed lines, on top or replaced."""
     return [line.text for line in at_all_depths(lines) if line.change is None]

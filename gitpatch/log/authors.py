@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
-from gitpatch.log.calls import Call, lies_in
+from gitpatch.engine.files import lies_in
+from gitpatch.log.calls import Call
 from gitpatch.log.model import GIT, OUTSIDE, Change, entry_of
 from gitpatch.log.store import Log
 from gitpatch.log.survey import Survey

@@ -10,12 +10,12 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gitpatch.engine.files import parents
+from gitpatch.engine.files import lies_in
+from gitpatch.log.sessions import AT_WORK
 from gitpatch.log.store import Log
 from gitpatch.repo.workspace import new_id
 
 _LIFETIME = 24 * 3600
-_AT_WORK = 30 * 60
 
 
 class PlannedFile(NamedTuple):
@@ -71,11 +71,7 @@ class Call:
 
     @property
     def is_at_work(self) -> bool:
-        return time.time() - self.began < _AT_WORK
-
-
-def lies_in(path: str, places: set[str]) -> bool:
-    return not places.isdisjoint([".", *parents(path), path])
+        return time.time() - self.began < AT_WORK
 
 
 def open_calls(log: Log) -> list[Call]:

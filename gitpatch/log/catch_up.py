@@ -5,19 +5,22 @@ it first, so that each change of a file starts from the version that the one bef
 """
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from gitpatch.errors import GitPatchError, Notice
 from gitpatch.lines.renames import find_renames
+from gitpatch.lines.uncommitted import at_all_depths
 from gitpatch.log.authors import Author, Authors
 from gitpatch.log.calls import Call, close_call, confirm, enclosing_calls, open_calls, save_call
 from gitpatch.log.edit_results import own_result
-from gitpatch.log.model import GIT, OUTSIDE, Change, entry_of, new_step
+from gitpatch.log.model import GIT, OUTSIDE, Change, Version, entry_of, new_step
 from gitpatch.log.scanner import Scanner, may_have_changed, status_of
 from gitpatch.log.store import PENDING, LastVersion, Log
 from gitpatch.log.survey import Survey
 from gitpatch.log.writers import Writers
 from gitpatch.repo import history
+from gitpatch.repo.history import Delta
+from gitpatch.repo.index import TreeEntry
 from gitpatch.repo.worktree import Worktree
 
 _ANCESTORS = 16
@@ -33,11 +36,12 @@ def catch_up(
     ended: Call | None = None,
     snapshot: Worktree | None = None,
     timeout: float | None = None,
+    committing: Sequence[Delta] = (),
 ) -> None:
     """Log what has changed in the named files, or in the whole worktree as well.
 
     With `keeps_all`, the named files are kept whatever the budget. `ended` is a call that has
-    just been reported to have run.
+    just been reported to have run. A hook passes what git is `committing`.
     """
     if not log.workspace.has_worktree:
         return
@@ -50,7 +54,9 @@ def catch_up(
         writers.save()
     with log.locked(timeout), log.database.transaction():
         survey = survey if survey.is_current() else Survey(log, is_whole)
-        _Comparison(log, survey, writers, snapshot, ended).log_changes(set(named), keeps_all)
+        _Comparison(log, survey, writers, snapshot, ended).log_changes(
+            set(named), keeps_all, committing
+        )
 
 
 def end_call(log: Log, call: Call, has_run: bool = True) -> None:
@@ -65,12 +71,22 @@ def end_call(log: Log, call: Call, has_run: bool = True) -> None:
 
 
 def catch_up_to_read(
-    log: Log, paths: Collection[str] | None = None, timeout: float = _READERS_WAIT
+    log: Log,
+    paths: Collection[str] | None = None,
+    timeout: float = _READERS_WAIT,
+    committing: Sequence[Delta] = (),
 ) -> None:
     """Catch up on some files, or on all. Where the log cannot be written, only warn of that."""
     try:
         wait = min(log.workspace.lock_timeout, timeout)
-        catch_up(log, paths or (), is_whole=paths is None, keeps_all=False, timeout=wait)
+        catch_up(
+            log,
+            paths or (),
+            is_whole=paths is None,
+            keeps_all=False,
+            timeout=wait,
+            committing=committing,
+        )
     except (GitPatchError, OSError) as error:
         if isinstance(error, GitPatchError) and error.code != "locked":
             if error.problems[0].path != log.database.path:
@@ -112,7 +128,7 @@ class _Comparison:
         self._scanner = Scanner(log, snapshot, survey.head)
         self._ignored: set[str] = set()
 
-    def log_changes(self, named: set[str], keeps_all: bool) -> None:
+    def log_changes(self, named: set[str], keeps_all: bool, committing: Sequence[Delta]) -> None:
         log, survey = self._log, self._survey
         planned = {file.path for call in self._calls for file in call.planned}
         kept = planned | named if keeps_all else planned
@@ -123,6 +139,7 @@ class _Comparison:
         self._scanner.pass_over_crowds([p for p in paths if p not in known and p not in kept])
         found: dict[str, LastVersion] = {}
         changes: dict[str, Change] = {}
+        staged = {delta.new_path: delta.new for delta in committing}
         for path in sorted(paths):
             last = known.get(path) or LastVersion(survey.committed(path, survey.earlier))
             is_dirty = path in known or path in survey.listed or path in survey.hidden
@@ -130,11 +147,14 @@ class _Comparison:
                 found[path] = self._scanner.look(path, last, path in kept)
             else:
                 found[path] = LastVersion(survey.committed(path, survey.head))
+            if path in known and self._is_set_aside(path, last, found[path].version, staged):
+                found[path] = last._replace(stamp=None)
             if entry_of(found[path].version) != entry_of(last.version) or path in survey.moved:
                 base = survey.base_of(path, last.version)
-                changes[path] = Change(
-                    path, last.version, found[path].version, base, is_ignored=path in self._ignored
-                )
+                changes[path] = Change(path, last.version, found[path].version, base)
+        for path in self._ignored & changes.keys():
+            now = None if path in known else status_of(log, path)
+            changes[path] = changes[path]._replace(is_ignored=True, dates_from=now and now.st_ctime)
         self._log_stashing(changes)
         self._log_checkouts(changes)
         self._log_commits_by_hand(changes, planned)
@@ -144,6 +164,20 @@ class _Comparison:
         log.notices += self._scanner.notices()
         for call in self._running:
             confirm(log, call)
+
+    def _is_set_aside(
+        self,
+        path: str,
+        last: LastVersion,
+        found: Version | None,
+        staged: dict[str, TreeEntry | None],
+    ) -> bool:
+        """Whether a file only lacks its unstaged lines, which a hook manager hides for a while."""
+        if not found or staged.get(path) != found.entry or found.entry == entry_of(last.version):
+            return False
+        file = Writers(self._log).of(path, self._survey.earlier)
+        known = {line[:2] for line in at_all_depths([*file.lines, *file.facts])}
+        return all(line[:2] in known for side in file.lines_in(found) for line in side)
 
     def _vanished_for(self, named: set[str]) -> set[str]:
         """Return the deleted files, if one of these is new. A rename must be logged as one."""

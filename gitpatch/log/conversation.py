@@ -12,18 +12,18 @@ from functools import cached_property
 
 from xxhash import xxh3_128_hexdigest
 
-from gitpatch.anchors import to_bytes
+from gitpatch.anchors import split_lines, to_bytes
 from gitpatch.engine.files import is_binary
 from gitpatch.lines.seen import with_own_change, with_shown_lines
 from gitpatch.log.catch_up import catch_up
+from gitpatch.log.glimpses import Glimpse
 from gitpatch.log.model import Change, Version, as_version
 from gitpatch.log.scanner import LARGEST_FILE, status_of
+from gitpatch.log.sessions import name_session
 from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
 from gitpatch.repo import disk
 from gitpatch.repo.worktree import Worktree
-
-_NAME_LENGTH = 4
 
 
 class Knows(IntEnum):
@@ -43,8 +43,9 @@ def conversation_id(client: str, session: str, subagent: str = "") -> str:
 class Conversation:
     """One conversation in one worktree: a session's own, or that of one of its subagents."""
 
-    def __init__(self, log: Log, name: str) -> None:
-        """Open one that has begun."""
+    def __init__(self, log: Log, name: str, is_fresh: bool = False) -> None:
+        """Open one that has begun. It `is_fresh` if this event is its first."""
+        self.is_fresh = is_fresh
         self.log, self.id, self._database = log, name, log.database
         query = "SELECT writer, knows, began, began_at, head FROM conversations WHERE id = ?"
         (row,) = self._database.rows(query, name)
@@ -58,7 +59,7 @@ class Conversation:
         """Open a conversation, or begin it. `is_new` says that it has had no earlier turns."""
         database, name = log.database, conversation_id(client, session, subagent)
         query = "SELECT knows FROM conversations WHERE id = ?"
-        if database.value(query, name) is None:
+        if is_fresh := database.value(query, name) is None:
             parent = conversation_id(client, session)
             if subagent and (inherited := database.value(query, parent)) is not None:
                 knows, is_new = Knows(inherited), True
@@ -69,10 +70,10 @@ class Conversation:
                 database.rows(
                     "INSERT OR IGNORE INTO conversations VALUES"
                     " (?1, ?2, ?3, (SELECT ifnull(max(id), 0) FROM changes), ?4, ?5, ?4)",
-                    *(name, _session_name(log, client, parent), int(knows), time.time()),
+                    *(name, name_session(log, client, parent), int(knows), time.time()),
                     log.repository.read_ref("HEAD"),
                 )
-        return cls(log, name)
+        return cls(log, name, is_fresh)
 
     @cached_property
     def worktree(self) -> Worktree:
@@ -125,16 +126,24 @@ class Conversation:
         query = "SELECT 1 FROM seen WHERE conversation = ? AND path = ? AND upto >= ?"
         return bool(self._database.value(query, self.id, os.fsencode(change.path), change.id))
 
+    def glimpse(self, path: str) -> Glimpse:
+        return Glimpse(self._database, self.id, path)
+
     def saw(self, path: str, data: bytes | None, upto: int | None = None) -> None:
-        """Note the version seen. It is as of the change `upto`, or else of the last one."""
+        """Note that it knows all of a version, as of the change `upto` or else of the last one."""
         with self._database.transaction():
-            like = self.log.last_versions([path]).get(path)
-            name = self.keep(data, like.version.disk if like and like.version else None)
-            self._note(path, name, upto)
+            self._remember(path, data, upto)
+            self.glimpse(path).make_whole()
 
     def saw_without_keeping(self, path: str, data: bytes) -> None:
         """Note only the id of the version seen. Once the file changes, nothing of it has been."""
         self._note(path, self.log.contents.id_of(data), None)
+
+    def _remember(self, path: str, data: bytes | None, upto: int | None = None) -> None:
+        with self._database.transaction():
+            like = self.log.last_versions([path]).get(path)
+            name = self.keep(data, like.version.disk if like and like.version else None)
+            self._note(path, name, upto)
 
     def _note(self, path: str, name: str | None, upto: int | None) -> None:
         last = "ifnull(?, (SELECT max(id) FROM changes))"
@@ -145,10 +154,13 @@ class Conversation:
     def was_shown(self, path: str, current: bytes, is_shown: Callable[[int], bool]) -> None:
         """Note that some lines of a file were shown, by their indexes."""
         seen = self.version_seen(path, current)
-        if seen == current or is_binary(current):
+        if is_binary(current):
             self.saw(path, current)
-        elif (shown := with_shown_lines(seen or b"", current, is_shown)) != (seen or b""):
-            self.saw(path, shown)
+        elif seen != current:
+            if (shown := with_shown_lines(seen or b"", current, is_shown)) != (seen or b""):
+                self._remember(path, shown)
+        lines = split_lines(current)
+        self.glimpse(path).add(line for at, line in enumerate(lines) if is_shown(at))
 
     def took_part_in(self, change: Change, is_blind: bool, only_layout: bool) -> None:
         """Take in a change of the agent's own. For the flags, see `with_own_change`."""
@@ -163,12 +175,17 @@ class Conversation:
             seen = seen if only_layout else after
         else:
             seen = with_own_change(seen, before, after, only_layout, is_blind)
-        self.saw(change.path, seen, change.id)
+        self._remember(change.path, seen, change.id)
+        glimpse = self.glimpse(path)
+        if change.old_path:
+            glimpse.move_to(change.path)
+        if glimpse.is_partial and not is_blind:
+            glimpse.add(set(split_lines(after)).difference(split_lines(before)))
 
     def was_denied(self, path: str, seen: bytes | None, current: bytes, result: bytes) -> None:
         """Note a whole-file write that was denied, with the lines of `current` that it lacked."""
         with self._database.transaction():
-            self.saw(path, seen)
+            self._remember(path, seen)
             denial = json.dumps([self.log.contents.id_of(current), self.keep(result)])
             update = "UPDATE seen SET denial = ? WHERE conversation = ? AND path = ?"
             self._database.rows(update, denial, self.id, os.fsencode(path))
@@ -255,14 +272,3 @@ class Conversation:
         lines = [line for line in file.lines if line.text]
         shown = {at for at, line in enumerate(lines) if line.change in own}
         return with_shown_lines(seen or b"", current, shown.__contains__) if shown else seen
-
-
-def _session_name(log: Log, client: str, key: str) -> str:
-    """Return a session's name as a writer. It is as short as it can be among the others."""
-    for length in range(_NAME_LENGTH, len(key)):
-        log.database.rows(
-            "INSERT OR IGNORE INTO sessions VALUES (?, ?)", key, f"{client}:{key[:length]}"
-        )
-        if name := log.database.value("SELECT writer FROM sessions WHERE key = ?", key):
-            break
-    return str(name)

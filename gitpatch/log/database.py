@@ -25,6 +25,7 @@ CREATE TABLE steps (number INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT UNIQUE, t
     agent, actor, conversation, call, is_claimed, fingerprint, is_seen DEFAULT 0, detail);
 CREATE INDEX claims ON steps (call) WHERE call IS NOT NULL;
 CREATE INDEX repeats ON steps (fingerprint) WHERE fingerprint IS NOT NULL;
+CREATE INDEX stashes ON steps (actor) WHERE source = 'stash';
 CREATE INDEX unseen ON steps (conversation) WHERE conversation IS NOT NULL AND NOT is_seen;
 CREATE TABLE changes (id INTEGER PRIMARY KEY AUTOINCREMENT, step, path, state, head,
     partly_committed, undone_by, is_ignored, removed, detail);
@@ -35,9 +36,11 @@ CREATE INDEX waiting ON changes (id) WHERE state = 'pending' AND undone_by IS NU
 CREATE INDEX claimed ON changes (id) WHERE state = 'claimed';
 CREATE TABLE files (path PRIMARY KEY, version, stamp, is_ignored);
 CREATE TABLE calls (key TEXT PRIMARY KEY, began, detail);
-CREATE TABLE sessions (key TEXT PRIMARY KEY, writer TEXT UNIQUE);
+CREATE TABLE sessions (key TEXT PRIMARY KEY, writer TEXT UNIQUE, began, called, stashes_told);
+CREATE TABLE accepted (session, place, upto, time);
 CREATE TABLE conversations (id TEXT PRIMARY KEY, writer, knows, began, began_at, head, used);
 CREATE TABLE seen (conversation, path, content, upto, denial, PRIMARY KEY (conversation, path));
+CREATE TABLE glimpses (conversation, path, lines, PRIMARY KEY (conversation, path));
 CREATE TABLE shown (base TEXT UNIQUE, lines);
 CREATE TABLE losses (change INTEGER PRIMARY KEY, path, detail);
 """

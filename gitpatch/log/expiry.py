@@ -133,9 +133,12 @@ def _delete(log: Log, changes: list[int], before: float) -> None:
             database.rows(f"DELETE FROM {statement}")
         log.contents.keep_only(_needed_contents(log, before))
         idle = "SELECT id FROM conversations WHERE used < ?"
-        database.rows(
-            f"DELETE FROM seen WHERE conversation IN ({idle})", min(before, time.time() - _DAY)
-        )
+        for old in (
+            f"seen WHERE conversation IN ({idle})",
+            f"glimpses WHERE conversation IN ({idle})",
+            "accepted WHERE time < ?",
+        ):
+            database.rows(f"DELETE FROM {old}", min(before, time.time() - _DAY))
 
 
 def _needed_contents(log: Log, before: float) -> set[str]:

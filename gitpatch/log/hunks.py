@@ -56,10 +56,10 @@ class Hunks:
         self._added, self._dropped = {}, set()
 
 
-def removed_by(database: Database, change: int) -> list[RemovedHunk]:
+def removed_by(database: Database, change: int, kind: str) -> list[RemovedHunk]:
     """Return the hunks that a change removed, and that have not come back."""
-    query = "SELECT id, removed_by, detail FROM hunks WHERE removed_by = ? AND kind != ?"
-    return [read_hunk(*row) for row in database.rows(query, change, COMMITTED)]
+    query = "SELECT id, removed_by, detail FROM hunks WHERE removed_by = ? AND kind = ?"
+    return [read_hunk(*row) for row in database.rows(query, change, kind)]
 
 
 def read_hunk(name: int, change: int, detail: str) -> RemovedHunk:

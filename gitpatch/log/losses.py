@@ -5,6 +5,7 @@ Such a change may never have been committed, so nothing in git could show the lo
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gitpatch.engine.linemap import Block
@@ -14,12 +15,11 @@ from gitpatch.log.store import Log
 from gitpatch.repo import disk
 
 VERSIONS = ("seen", "had", "wrote")
-_FLAGS = ("is_told", "is_restored", "is_accepted")
 
 
 @dataclass
 class Loss:
-    """The arrived changes that one step took out of one file."""
+    """Others' changes that one step took out of one file."""
 
     change: Change
     path: str
@@ -34,10 +34,19 @@ class Loss:
     is_restored: bool = False
     """The worktree has had them again. The index may still lack them."""
     is_accepted: bool = False
+    is_reported: bool = False
+    """The person has been told."""
+    is_presumed: bool = False
+    writers: Sequence[str] = ()
+    """Whose the lines were, if they were uncommitted."""
+    session: str | None = None
+    conversation: str | None = None
+    stops_anyone: bool = True
+    """The conversation had read the file. Else only that session's commits are rejected."""
 
-    @property
-    def stops_a_commit(self) -> bool:
-        return not (self.is_accepted or self.change.is_presumed)
+    def stops_commit_of(self, session: str | None) -> bool:
+        is_theirs = self.stops_anyone or session == self.session
+        return is_theirs and not (self.is_accepted or self.is_presumed)
 
     def missing_from(self, data: bytes | None) -> list[Block]:
         """Return the changes that this version of the file still overwrites."""
@@ -54,7 +63,9 @@ class Loss:
         return self.missing_from(file and file.data)
 
     def save(self, log: Log) -> None:
-        fields = {name: getattr(self, name) for name in ("blocks", *_FLAGS)}
+        fields = {
+            name: value for name, value in vars(self).items() if name not in ("change", "path")
+        }
         with log.locked(), log.database.transaction():
             for name in VERSIONS:
                 data = getattr(self, name)

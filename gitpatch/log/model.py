@@ -69,6 +69,8 @@ class Step(NamedTuple):
     """A hash of the patch and its result, which detects a repeated apply."""
     takes_back: Sequence[Sequence[str]] = ()
     """The uid and the path of each change that it undoes."""
+    accepts: Sequence[str] = ()
+    """The places of an `accept`, which leaves a sandbox as a step. It is not kept as one."""
     number: int = 0
 
 
@@ -102,6 +104,8 @@ class Change(NamedTuple):
     is_stashing: bool = False
     """A stash holds what it removed."""
     is_ignored: bool = False
+    dates_from: float | None = None
+    """When an ignored file had last changed, if this is the first that the log knows of it."""
     in_worktree: bool = True
     staged: Sequence[Sequence[Any] | None] | None = None
     """The index's entries before and after, if that was written."""

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from gitpatch.engine.files import File, parents
 from gitpatch.errors import GitPatchError, Notice
 from gitpatch.log import inbox
+from gitpatch.log.accepted_lines import add_acceptance
 from gitpatch.log.contents import Contents
 from gitpatch.log.database import Database
 from gitpatch.log.inbox import Inbox, Waiting
@@ -118,6 +119,9 @@ class Log:
     def pending(self) -> list[Change]:
         """Return the changes that wait for a commit, oldest first."""
         return self.changes(PENDING)
+
+    def has_stashed(self, session: str) -> bool:
+        return next(self.steps("source = 'stash' AND actor = ?", session), None) is not None
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Return the files that no message may quote: git ignores them, or once did."""
@@ -267,6 +271,10 @@ class Log:
         return self.changes_of(self._insert(step, changes))
 
     def _insert(self, step: Step, changes: list[Change]) -> Step:
+        if step.accepts:
+            for place in step.accepts:
+                add_acceptance(self.database, step.writer, place)
+            return step
         with self.database.transaction():
             columns = _STEP_COLUMNS[1:]
             self.database.rows(

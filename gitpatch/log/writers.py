@@ -22,6 +22,7 @@ from gitpatch.lines.uncommitted import (
     Line,
     Lines,
     at_all_depths,
+    at_stake,
     bottom,
     committed,
     on_top_of,
@@ -160,14 +161,17 @@ class _Lines:
             self.removed.add([RemovedHunk(tuple(rest), (b"", b""))] if rest else [], change)
         gone = removed_hunks(before, [*self.lines, *rewrite.relaid])
         self.removed.add(gone, change)
-        # A line that had been replaced is lost along with its replacement, unless it is back.
-        kept = {line[:2] for line in at_all_depths(self.lines)} if gone else set()
         counts: Counter[int] = Counter()
-        for line in (line for hunk in gone for line in hunk.lines):
-            replaced = (each for each in at_all_depths(line.under) if each[:2] not in kept)
-            for each in line, *replaced:
-                counts[each.change or UNKNOWN] += size_of(each) if each.change else 0
+        for line in _lost(gone, self.lines):
+            counts[line.change or UNKNOWN] += size_of(line)
         return +counts
+
+    def preview(self, data: bytes) -> tuple[Lines, Lines]:
+        """Return the lines that another version would have, and those that it would lose."""
+        rewrite = Rewrite(self.lines, data, UNKNOWN, Manner.RETURNED, self)
+        lines = on_top_of(rewrite.lines(), self.base)
+        gone = removed_hunks(self.lines, [*lines, *rewrite.relaid])
+        return lines, list(_lost(gone, lines))
 
     def put_on(self, base: bytes, upto: int) -> None:
         """Take another version for the committed one."""
@@ -307,6 +311,21 @@ class FileWriters:
         text.rewrite(new, UNKNOWN, Manner.RETURNED)
         return text.lines
 
+    def lines_in(self, version: Version | None) -> list[Lines]:
+        """Return the lines and the facts of another version, such as the staged one."""
+        if entry_of(version) == entry_of(self.version):
+            return [self.lines, self.facts]
+        return [lines for lines, _ in self._previews(version)]
+
+    def lines_lost_to(self, version: Version | None) -> list[Lines]:
+        """Return the uncommitted lines and facts that would go, were the file put at a version."""
+        if version is None and self.version:
+            return [list(at_stake(self.lines)), list(at_stake(self.facts))]
+        return [lost for _, lost in self._previews(version)]
+
+    def _previews(self, version: Version | None) -> Iterator[tuple[Lines, Lines]]:
+        return map(_Lines.preview, self._texts, self._writers.texts_of(self.path, version))
+
     def _take_over(self, change: Change, old_path: str) -> None:
         """Go on from the state in which the file left its old name."""
         key, writers = _moved_key(change, self.path), self._writers
@@ -360,6 +379,14 @@ class FileWriters:
                 "UPDATE changes SET removed = ? WHERE id = ?",
                 ((json.dumps(lines), number) for number, lines in self._removed.items() if lines),
             )
+
+
+def _lost(gone: list[RemovedHunk], after: Lines) -> Iterator[Line]:
+    """Yield the removed lines. One that had been replaced is lost too, unless it is back."""
+    kept = {line[:2] for line in at_all_depths(after)} if gone else set()
+    for line in (line for hunk in gone for line in hunk.lines):
+        top, *replaced = at_stake([line])
+        yield from (top, *(each for each in replaced if each[:2] not in kept))
 
 
 def _identity(change: Change) -> object:

@@ -64,6 +64,14 @@ def _lifted(
     own = {line.change or 0 for line in (*file.lines, *file.facts) if lifts(line)}
     if not own:
         return
+    changes = list(map(writers.change, own))
+    yield Lifted(file.path, file.version, *version_without(file, lifts), changes)
+
+
+def version_without(
+    file: FileWriters, lifts: Callable[[Line], bool]
+) -> tuple[str, Version | None, bytes]:
+    """Return a file's name, version and text without some lines. The id is empty for a text."""
     text = text_of(without(file.lines, lifts))
     facts = dict(
         os.fsdecode(f.text).strip().split(" ", 1) for f in without(file.facts, lifts) if f.text
@@ -72,5 +80,4 @@ def _lifted(
     exists = bool(text or "blob" in facts or "name" in facts)
     mode = int(facts.get("mode") or (file.version.mode if file.version else 0o100644))
     version = Version(mode, facts.get("blob", "")) if exists else None
-    old_path = json.loads(facts["name"]) if "name" in facts and exists else file.path
-    yield Lifted(file.path, file.version, old_path, version, text, list(map(writers.change, own)))
+    return json.loads(facts["name"]) if "name" in facts and exists else file.path, version, text

@@ -1,13 +1,16 @@
 """Say who is asking, and which writers `--by` means."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from gitpatch.errors import failure
+from gitpatch.errors import GitPatchError, Notice, failure
 from gitpatch.log.calls import session_call
-from gitpatch.log.model import GIT, OUTSIDE, UNNAMED, writer_named
+from gitpatch.log.model import GIT, OUTSIDE, UNNAMED, Change, writer_named
 from gitpatch.log.store import Log
 from gitpatch.ops.apply.options import agent_of
+
+_LISTED_FILES = 20
 
 
 class Caller(NamedTuple):
@@ -44,3 +47,38 @@ def writers_meant(log: Log, who: str) -> Callable[[str], bool]:
         hint = "`git apply-tagged status` and `log` name the writers"
         raise failure("usage", f"the log has no writer '{who}'", hint)
     return is_meant
+
+
+class OwnChanges:
+    """Tells which changes `undo --all` and `commit` take for a writer's own."""
+
+    def __init__(self, log: Log, who: str, names: Sequence[str]) -> None:
+        self._who, self._is_meant = who, writers_meant(log, who)
+        self._named = set(map(log.workspace.location.locate, names))
+        self.left: dict[str, int] = {}
+        """The files whose change is only presumed to be the writer's, with its step."""
+
+    def is_taken(self, change: Change) -> bool:
+        if not self._is_meant(change.writer):
+            return False
+        # A folder, such as `.`, is too easily named to vouch for a guess.
+        if change.is_guess and change.path not in self._named:
+            self.left[change.path] = change.step.number
+            return False
+        return True
+
+    def nothing_there(self) -> GitPatchError:
+        subject = "you have" if self._who == "me" else f"{self._who} has"
+        hint = "`git apply-tagged status` lists each file's writers"
+        return failure("no-change", f"{subject} no uncommitted lines there", hint)
+
+
+def left_notices(left: dict[str, int], remedy: str) -> list[Notice]:
+    """Word the presumed changes that were left. The remedy may name `{step}`."""
+    cause = "is left as it is: it changed while a command ran, perhaps by another hand"
+    notices = [
+        Notice("presumed", f"{path} {cause}. {remedy.format(step=step)}")
+        for path, step in islice(left.items(), _LISTED_FILES)
+    ]
+    rest = len(left) - len(notices)
+    return notices + [Notice("presumed", f"so are {rest} more; `status` marks them")] * bool(rest)

@@ -22,12 +22,12 @@ def losses_of_commit(
     found = []
     for loss in read_losses(log):
         blocks = loss.missing_from_worktree(log)
-        if loss.path in changed:
+        if loss.stops_anyone and loss.path in changed:
             before, after = (
                 loss.missing_from(_stored_data(side, loss.path)) for side in (old, new)
             )
             blocks = sorted({*blocks, *(block for block in after if block not in before)})
-        elif blocks and not _is_clean(log, old, loss.path):
+        elif loss.stops_anyone and blocks and not _is_clean(log, old, loss.path):
             # A later commit will hold the file.
             continue
         found += [OpenLoss(loss, blocks)] if blocks else []

@@ -6,6 +6,7 @@ back whatever came in between. Here the branch moves only if it still points at 
 
 import os
 import re
+from collections.abc import Callable
 
 from gitpatch.errors import failure
 from gitpatch.repo import disk
@@ -29,7 +30,13 @@ class Committer:
             }
         self.hook_output = ""
 
-    def commit(self, git: Git, parent: str | None, message: bytes) -> str:
+    def commit(
+        self,
+        git: Git,
+        parent: str | None,
+        message: bytes,
+        before_moving: Callable[[str], None] | None,
+    ) -> str:
         """Run the hooks, commit the index that `git` uses, and move HEAD. Return the commit."""
         self._run_vetoing_hook(git, "pre-commit")
         message = self._final_message(git, message)
@@ -44,6 +51,8 @@ class Committer:
         if outcome.status:
             raise git_failure(["commit-tree"], outcome)
         commit = outcome.stdout.decode().strip()
+        if before_moving:
+            before_moving(commit)
         subject = os.fsdecode(message).partition("\n")[0]
         self._move_head(parent, commit, f"commit{'' if parent else ' (initial)'}: {subject}")
         return commit
@@ -73,14 +82,14 @@ class Committer:
         outcome = repository.git.porcelain("update-ref", "-m", reason, "HEAD", commit, parent or "")
         if outcome.status and repository.read_ref("HEAD") != parent:
             message = "another program moved HEAD while the commit was being made"
-            raise failure("stale-base", message, "apply the patch again")
+            raise failure("stale-base", message, "run the command again")
         if outcome.status:
             raise git_failure(["update-ref"], outcome)
 
     def _run_vetoing_hook(self, git: Git, name: str, *arguments: str) -> None:
         if not self._run_hook(git, name, *arguments):
             message = f"the {name} hook rejected the commit: {self.hook_output.strip()}"
-            hint = "mend what the hook reports, then apply the patch again"
+            hint = "mend what the hook reports, then run the command again"
             raise failure("denied", message.removesuffix(": "), hint)
 
     def _run_hook(self, git: Git, name: str, *arguments: str) -> bool:

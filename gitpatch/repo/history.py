@@ -93,6 +93,12 @@ def list_commits(repository: Repository, revisions: Sequence[str]) -> list[str]:
     return listed.stdout.decode().split()
 
 
+def commit_time(repository: Repository, commit: str) -> int:
+    return int(
+        repository.git.line("log", "-1", "--no-show-signature", "--format=%ct", commit, "--")
+    )
+
+
 def is_shallow(repository: Repository) -> bool:
     return os.path.exists(os.path.join(repository.layout.common_dir, "shallow"))
 

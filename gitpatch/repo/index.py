@@ -54,9 +54,12 @@ class Index:
     def is_intent_to_add(self, path: str) -> bool:
         return path in self._listing and self.get(path) is None
 
+    def is_unmerged(self, path: str) -> bool:
+        return not self._listing.get(path, "0").endswith("0")
+
     def require_merged(self, path: str) -> None:
         """Raise `index-mismatch` if the path is in conflict."""
-        if not self._listing.get(path, "0").endswith("0"):
+        if self.is_unmerged(path):
             hint = "resolve the conflict in the worktree and `git add` the file first"
             raise failure("index-mismatch", "is unmerged", hint, path=path)
 

@@ -84,16 +84,20 @@ class Repository(ABC):
         """Return those of the commits that this clone has. A partial clone fetches none."""
         return [commit for commit in commits if self.read(commit[:LONGEST_LOCAL_ID]) is not None]
 
-    def resolve(self, revision: str, kind: Literal["commit", "tree"] = "commit") -> str:
-        """Return the id of a revision that a user typed."""
+    def find_revision(self, revision: str, kind: Literal["commit", "tree"]) -> str | None:
+        """Return the id of a revision that a user typed, if there is one."""
         named = self.git.attempt("rev-parse", "-q", "--verify", "--end-of-options", revision)
         if named.status == 0:
             peeled = f"{named.stdout.decode().strip()}^{{{kind}}}"
             named = self.git.attempt("rev-parse", "-q", "--verify", "--end-of-options", peeled)
-        if named.status:
+        return None if named.status else named.stdout.decode().strip()
+
+    def resolve(self, revision: str, kind: Literal["commit", "tree"] = "commit") -> str:
+        """Return the id of a revision that a user typed. Raise if there is none."""
+        if (found := self.find_revision(revision, kind)) is None:
             hint = "name a commit, branch or tag that this clone has"
             raise failure("usage", f"'{revision}' is not a {kind}", hint)
-        return named.stdout.decode().strip()
+        return found
 
     def is_rebasing(self) -> bool:
         folders = (

@@ -33,7 +33,7 @@ class Lock:
 def hold(folder: str, timeout: float, sharing: Sharing = _PRIVATE) -> Iterator[Lock]:
     """Wait for the lock in `folder`. Afterwards, neither it nor an empty folder is left."""
     path = os.path.join(folder, LOCK_NAME)
-    if _is_lent(path):
+    if is_lent(folder):
         with open(path, "ab", buffering=0) as borrowed:
             yield Lock(borrowed.fileno(), is_borrowed=True)
         return
@@ -67,10 +67,11 @@ def waiting(timeout: float) -> Iterator[None]:
         yield
 
 
-def _is_lent(path: str) -> bool:
+def is_lent(folder: str) -> bool:
+    """Whether this process runs under a command of ours that holds the lock."""
     if token := os.environ.get(_LENT):
         with suppress(FileNotFoundError):
-            return token.encode() in disk.read_bytes(path)
+            return token.encode() in disk.read_bytes(os.path.join(folder, LOCK_NAME))
     return False
 
 

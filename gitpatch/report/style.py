@@ -1,8 +1,8 @@
 """Colours, and small pieces of wording that every report uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from gitpatch.escapes import safe
+from gitpatch.escapes import clipped, safe
 
 Paint = Callable[[str, str], str]
 """Takes a role, such as `error`, and the text to show in it."""
@@ -35,3 +35,9 @@ def anchored_line(line: str, paint: Paint) -> str:
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """Return a number with its noun, as in `1 file` or `2 files`."""
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Return the first names, and how many more there are."""
+    more = f" and {len(names) - most} more" if names[most:] else ""
+    return clipped(safe(", ".join(names[:most]))) + more

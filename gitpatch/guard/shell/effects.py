@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gitpatch.guard.shell.parse import Command, Word, changed_folder, parse
+from gitpatch.guard.shell import actions
+from gitpatch.guard.shell.actions import Action
+from gitpatch.guard.shell.arguments import Arguments, Globbed, Word, path_from, paths_from
+from gitpatch.guard.shell.git import git_actions, git_command
+from gitpatch.guard.shell.parse import Command, parse
 from gitpatch.guard.shell.readers import git_only_reads, only_reads
 
 _CHECKING_OUT = """am checkout checkout-index cherry-pick clean merge pull read-tree rebase reset
     restore revert stash switch bisect"""
-_GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _NAMED_FILES = 100
 
 
@@ -19,17 +22,15 @@ class Effects:
     """What a command line says of itself."""
 
     folders: list[str]
+    actions: list[Action] = field(default_factory=list)
+    """In the order of the line."""
     only_reads: bool = True
     """But for its redirections, which are among `written`."""
     written: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     """What it deletes or moves away: files, and folders with all that is in them."""
-    deleted: list[str] = field(default_factory=list)
-    """Those of them that it deletes."""
     restored: list[str] = field(default_factory=list)
     """Where it asks git for some revision's version."""
-    cleaned: list[str] = field(default_factory=list)
-    """Where it has git delete ignored files."""
     named: list[str] = field(default_factory=list)
     """The arguments that may be files."""
     printed: list[str] = field(default_factory=list)
@@ -38,12 +39,16 @@ class Effects:
     runs_us: bool = False
     """It starts our command, or our hooks."""
     pops_stash: bool = False
-    may_stage: bool = False
-    """A commit of it may take more than what is staged now."""
 
     @property
     def checks_out(self) -> bool:
         return not self.git_verbs.isdisjoint(_CHECKING_OUT.split())
+
+    @property
+    def places(self) -> list[str]:
+        """A place in each worktree that it may write."""
+        swept = (action.path for action in self.actions if isinstance(action, actions.Sweep))
+        return [*self.folders, *self.written, *self.removed, *swept]
 
 
 def effects_of(line: str, folder: str) -> Effects:
@@ -51,120 +56,109 @@ def effects_of(line: str, folder: str) -> Effects:
     commands = parse(line, folder)
     effects = Effects([folder], only_reads=commands is not None)
     for command in commands or ():
-        effects.written += (outputs := _paths(command.folder, command.outputs))
-        effects.only_reads &= len(outputs) == len(command.outputs)
         if command.program == "git":
             _add_git(effects, command)
         else:
             _add_program(effects, command)
+        effects.written += (outputs := paths_from(command.folder, command.outputs))
+        effects.only_reads &= len(outputs) == len(command.outputs)
+        content = command.input if command.program == "cat" and not command.arguments else None
+        for path in paths_from(command.folder, command.truncated):
+            effects.actions.append(actions.Overwrite(path, content=content))
     effects.folders = list(dict.fromkeys(effects.folders))
     effects.named = list(dict.fromkeys(effects.named))[:_NAMED_FILES]
     return effects
 
 
 def _add_program(effects: Effects, command: Command) -> None:
-    program, arguments, folder = command[:3]
-    effects.only_reads &= only_reads(program, arguments)
+    program, words, folder = command[:3]
+    given = Arguments(words)
+    paths = paths_from(folder, given.operands)
+    effects.only_reads &= only_reads(program, words)
     effects.folders += [folder] if folder else []
-    if program not in ("cd", "pushd", "echo", "printf"):
-        effects.named += _paths(folder, _operands(arguments))
     if program in ("rm", "unlink"):
-        effects.deleted += (paths := _paths(folder, _operands(arguments)))
         effects.removed += paths
+        effects.actions += _deletions(given, folder)
     elif program in ("mv", "cp"):
-        _add_transfer(effects, folder, arguments, moves=program == "mv")
+        _add_transfer(effects, folder, words, moves=program == "mv")
     elif program == "tee":
-        effects.written += _paths(folder, _operands(arguments))
-    elif _edits_in_place(program, arguments):
-        values = ("-e", "-f", "-E" * (program == "perl"), "--expression", "--file")
-        files = _operands([word for word in arguments if word != ""], values)
-        has_script = _has_option(
-            arguments, r"-[ef]$|--expression|--file" + "|-E$" * (program == "perl")
-        )
-        effects.written += _paths(folder, files if has_script else files[1:])
+        effects.written += paths
+        if not given.has("-a --append"):
+            effects.actions += (actions.Overwrite(path, content=command.input) for path in paths)
+    elif _edits_in_place(program, words):
+        scripts = "-e -f --expression --file" + " -E" * (program == "perl")
+        # BSD's `-i` takes an empty word.
+        given = Arguments((word for word in words if word != ""), scripts)
+        effects.written += paths_from(folder, given.operands[0 if given.has(scripts) else 1 :])
     elif program in ("cat", "nl", "bat") and not command.is_captured:
-        effects.printed += _paths(folder, _operands(arguments))
+        effects.printed += paths
+    if program not in ("cd", "pushd", "echo", "printf"):
+        effects.named += [*paths, *paths_from(folder, command.inputs)]
 
 
-def _edits_in_place(program: Word, arguments: list[Word]) -> bool:
+def _deletions(given: Arguments, folder: str | None) -> Iterator[Action]:
+    for word in given.operands:
+        # `rm` refuses `.` and `..`.
+        if word and (path := path_from(folder, word)) and not re.search(r"(^|/)\.\.?/*$", word):
+            is_folder = os.path.isdir(path) and (word.endswith("/") or not os.path.islink(path))
+            if is_folder or not os.path.lexists(path):
+                # An earlier part of the line may yet move a folder there.
+                yield from [actions.Sweep(os.path.realpath(path))] * given.has("-r -R --recursive")
+            elif isinstance(word, Globbed):
+                yield actions.Sweep(path)
+            yield from [actions.Delete(path)] * (not is_folder)
+
+
+def _edits_in_place(program: Word, words: list[Word]) -> bool:
     # What follows the name of a Perl script is that script's.
-    is_inline = program == "sed" or (program == "perl" and _has_option(arguments[:1], "-"))
-    return is_inline and _has_option(arguments, r"-(?![MmIe])[a-zA-Z0-9]*i|--in-place")
+    is_inline = program == "sed" or (program == "perl" and (next(iter(words), "") or "")[:1] == "-")
+    option = r"-(?![MmIe])[a-zA-Z0-9]*i|--in-place"
+    return is_inline and any(word and re.match(option, word) for word in words)
 
 
-def _add_transfer(effects: Effects, folder: str | None, arguments: list[Word], moves: bool) -> None:
-    folders = [
-        at for at, word in enumerate(arguments) if re.match(r"-[a-zA-Z]*t$|--target", word or "")
-    ]
-    if not folders:
-        *sources, target = _operands(arguments, ("-S",)) or [None]
-    elif "=" in (option := arguments[folders[0]] or ""):
-        sources, target = _operands(arguments), option.partition("=")[2]
-    else:
-        sources, target = _operands(arguments, [option]), [*arguments, None][folders[0] + 1]
-    paths = _paths(folder, sources)
-    effects.removed += paths if moves else []
+def _add_transfer(
+    effects: Effects, folder: str | None, words: list[Word], moves: bool, replaces: bool = True
+) -> None:
+    given = Arguments(words, "-S -t --target-directory")
+    into = given.values("-t --target-directory")
+    *names, name = [*given.operands, *into] or [None]
+    sources, target = paths_from(folder, names), path_from(folder, name)
+    effects.removed += sources if moves else []
+    if target is None:
+        effects.actions += map(actions.Copy, sources)
+        return
     # An earlier part of the line may yet make it a folder.
-    for place in _paths(folder, [target]):
-        effects.written += [place, *(os.path.join(place, os.path.basename(p)) for p in paths)]
+    inside = {source: os.path.join(target, os.path.basename(source)) for source in sources}
+    effects.written += [target, *inside.values()]
+    is_folder = os.path.isdir(target) and not given.has("-T --no-target-directory")
+    replaces &= not given.has("-n --no-clobber -i --interactive -b --backup")
+    for source in sources or [""]:
+        place = inside.get(source) if is_folder else target
+        if place and replaces and not (source in effects.written and place in effects.named):
+            # If the line has read the file and made the source, it has only reworked the file.
+            is_known = source and source not in effects.written
+            effects.actions.append(actions.Overwrite(place, source if is_known else None))
+        if source:
+            effects.actions.append(actions.Copy(source, place if moves else None))
 
 
 def _add_git(effects: Effects, command: Command) -> None:
-    folder, words = command.folder, list(command.arguments)
-    while words and (words[0] or "").startswith("-"):
-        option = words.pop(0)
-        value = words.pop(0) if option in _GIT_VALUES and words else None
-        folder = changed_folder(folder, value) if option == "-C" else folder
-    verb, *arguments = words or [""]
+    git = git_command(command.arguments, command.folder)
+    verb, words, folder = git
+    given = git.arguments
+    paths = paths_from(folder, given.operands)
     effects.folders += [folder] if folder else []
-    operands = _operands(arguments, ("-m", "-s", "-b", "-B", "-e", "--source"))
-    paths = _paths(folder, operands)
-    effects.named += paths
     effects.runs_us |= verb in ("apply-tagged", "commit")
-    if git_only_reads(verb, arguments):
-        return
-    effects.only_reads = False
-    effects.git_verbs.add(verb)
-    effects.may_stage |= verb in ("add", "rm", "mv") or (
-        verb == "commit" and (bool(operands[1:]) or _has_option(arguments, r"-[a-z]*a|--all|--$"))
-    )
-    effects.pops_stash |= verb == "stash" and arguments[:1] in (["pop"], ["apply"], ["branch"])
-    is_staged_only = _has_option(arguments, "--staged|-S$") and not _has_option(
-        arguments, "--worktree|-W"
-    )
-    if verb in ("checkout", "restore") and not is_staged_only:
-        # Git expands a quoted glob itself.
-        effects.restored += (
-            os.path.dirname(re.split(r"[*?[]", p)[0]) if re.search(r"[*?[]", p) else p
-            for p in paths
-        )
-    elif verb == "rm" and not _has_option(arguments, "--cached|--dry-run|-[a-z]*n"):
-        effects.removed += paths
-        effects.deleted += paths
-    elif verb == "mv":
-        _add_transfer(effects, folder, arguments, moves=True)
-    elif verb == "clean" and _has_option(arguments, r"-[a-zA-Z]*[xX]"):
-        effects.cleaned += paths or _paths(folder, ["."])
-
-
-def _operands(arguments: Sequence[Word], with_value: Sequence[str] = ()) -> list[Word]:
-    """Return the arguments that are neither options nor their values."""
-    operands: list[Word] = []
-    words = iter(arguments)
-    for word in words:
-        if word == "--":
-            operands += words
-        elif word and word in with_value:
-            next(words, None)
-        elif not (word or "").startswith("-"):
-            operands.append(word)
-    return operands
-
-
-def _has_option(arguments: Sequence[Word], pattern: str) -> bool:
-    return any(word and re.match(pattern, word) for word in arguments)
-
-
-def _paths(folder: str | None, names: Iterable[Word]) -> list[str]:
-    plausible = (name for name in names if name and len(name) < 4096 and "\n" not in name)
-    return [path for name in plausible if (path := changed_folder(folder, name))]
+    if not git_only_reads(verb, words):
+        effects.only_reads = False
+        effects.git_verbs.add(verb)
+        effects.actions += (found := git_actions(git))
+        effects.pops_stash |= verb == "stash" and words[:1] in (["pop"], ["apply"], ["branch"])
+        if any(isinstance(action, actions.Checkout) for action in found):
+            # Git expands a quoted glob itself.
+            effects.restored += (re.sub(r"/[^/]*[*?[].*|/:.*", "", path) for path in paths)
+        elif verb == "rm" and not given.has("--cached --dry-run -n"):
+            effects.removed += paths
+        elif verb == "mv":
+            _add_transfer(effects, folder, words, moves=True, replaces=given.has("-f --force"))
+    effects.named += paths

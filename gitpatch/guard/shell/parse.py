@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from glob import escape, iglob
 from itertools import islice
 from typing import NamedTuple
@@ -11,6 +11,8 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from gitpatch.anchors import to_bytes, to_text
+from gitpatch.guard.places import worktree_around
+from gitpatch.guard.shell.arguments import Globbed, Word, path_from
 
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _WRAPPERS = {
@@ -31,9 +33,9 @@ _CONDITIONAL = ("if_statement", "case_statement", "for_statement", "while_statem
 _SYSTEM_FOLDER = re.compile(r"^(?:/usr(?:/local)?|/opt/homebrew)?/bin/(?=[^/]*$)")
 _MATCHES = 10_000
 _NESTED_SHELLS = 8
-
-Word = str | None
-"""None if only the shell could tell its value."""
+_LONGEST_LINE = 256 << 10
+_END_OF_A_LONG_LINE = 32 << 10
+_BRACES = re.compile(r"\0\{([^\0]*,[^\0]*)\0\}")
 
 
 class Command(NamedTuple):
@@ -46,14 +48,29 @@ class Command(NamedTuple):
     """The files that it redirects into."""
     is_captured: bool = False
     """Its output goes to a pipe, a file or a substitution."""
+    truncated: Sequence[Word] = ()
+    """Those of the outputs that it does not append to."""
+    inputs: Sequence[Word] = ()
+    """The files that it redirects from."""
+    input: bytes | None = None
+    """Its here-document, if the shell would not change that."""
 
 
 def parse(line: str, folder: str) -> list[Command] | None:
-    """Return the commands in the order of the line. None if it cannot be parsed."""
+    """Return the commands in the order of the line. None if it cannot be parsed.
+
+    Of a very long line only the two ends are read. Its bulk is a here-document or a quoted text.
+    """
+    is_cut = len(line) > _LONGEST_LINE
+    if is_cut:
+        start, end = line[:_END_OF_A_LONG_LINE], line[-_END_OF_A_LONG_LINE:]
+        line = "\n".join([start.rpartition("\n")[0] or start, end.partition("\n")[2] or end])
     try:
-        return list(_Shell(folder, 0).script(line, is_captured=False))
+        commands = list(_Shell(folder, 0).script(line, is_captured=False))
     except (SyntaxError, RecursionError):
         return None
+    unread = Command(None, [], None, [])
+    return [*(command._replace(input=None) for command in commands), unread] if is_cut else commands
 
 
 class _Shell:
@@ -114,6 +131,9 @@ class _Shell:
         self, program: Word, arguments: list[Word], is_captured: bool, redirects: list[Node]
     ) -> Iterator[Command]:
         outputs: list[Word] = []
+        truncated: list[Word] = []
+        inputs: list[Word] = []
+        text = None
         following: list[Node] = []
         for redirect in redirects:
             if redirect.type == "heredoc_redirect":
@@ -123,6 +143,7 @@ class _Shell:
                 arguments += (word for part in more for word in self._words(part))
                 following += (n for n in redirect.named_children if n not in (*redirects, *more))
                 is_captured |= any(node.type == "pipeline" for node in following)
+                text = _plain_text(redirect)
             elif destinations := redirect.children_by_field_name("destination"):
                 following += destinations
                 target, *more_words = (w for part in destinations for w in self._words(part))
@@ -132,11 +153,14 @@ class _Shell:
                     operator == ">&" and re.fullmatch(r"\d+|-", target or "")
                 ):
                     outputs.append(target)
+                    truncated += [] if ">>" in operator else [target]
                     descriptor = redirect.child_by_field_name("descriptor")
                     is_captured |= descriptor is None or descriptor.text == b"1"
+                inputs += [target] if operator == "<" else []
             else:
                 following.append(redirect)
-        yield from self._unwrapped(Command(program, arguments, self._folder, outputs, is_captured))
+        command = Command(program, arguments, self._folder, outputs, is_captured)
+        yield from self._unwrapped(command._replace(truncated=truncated, inputs=inputs, input=text))
         for node in following:
             yield from self._walk(node, False)
 
@@ -148,30 +172,42 @@ class _Shell:
         folder = command.folder
         while program in _WRAPPERS and (rest := _wrapped(program, arguments)):
             if program == "env" and "-C" in (options := arguments[: -len(rest)]):
-                folder = changed_folder(folder, arguments[options.index("-C") + 1])
+                folder = path_from(folder, arguments[options.index("-C") + 1])
             program, arguments = rest[0] and _SYSTEM_FOLDER.sub("", rest[0]), rest[1:]
         script = _script_of(arguments) if program in _SHELLS else None
+        script = " ".join(map(str, arguments)) if program == "eval" and all(arguments) else script
         if (command.outputs and folder != command.folder) or script:
             yield command._replace(program="", arguments=[])
-            command = command._replace(outputs=[])
+            command = command._replace(outputs=[], truncated=())
         if script:
-            yield from _Shell(folder, self._depth + 1).script(script, command.is_captured)
+            inner = _Shell(folder, self._depth + 1)
+            yield from inner.script(script, command.is_captured)
+            self._folder = inner._folder if program == "eval" else self._folder
             return
         yield command._replace(program=program, arguments=arguments, folder=folder)
-        if program in ("cd", "pushd", "popd"):
+        if program == "git" and arguments[:2] == ["apply-tagged", "run"] and "--" in arguments[:-1]:
+            program, *arguments = arguments[arguments.index("--") + 1 :]
+            yield from self._unwrapped(Command(program, arguments, folder, []))
+        elif program in ("cd", "pushd", "popd"):
             places = [a for a in arguments if a not in ("-P", "-L", "--")] or [
                 os.path.expanduser("~")
             ]
             is_known = program != "popd" and places[0] != "-"
-            self._folder = changed_folder(self._folder, places[0]) if is_known else None
+            self._folder = path_from(self._folder, places[0]) if is_known else None
 
     def _words(self, node: Node) -> list[Word]:
         """Return what an argument expands to."""
+        if re.fullmatch(rb'"?\$\(git rev-parse --show-toplevel\)"?', node.text or b""):
+            return [self._folder and worktree_around(self._folder)]
         pieces = node.named_children if node.type == "concatenation" else [node]
         literal = pattern = ""
         for piece in pieces:
             text = to_text(piece.text or b"")
+            if "\0" in text:
+                return [None]
             if piece.type in ("word", "number"):
+                # A NUL marks the braces that are not quoted.
+                text = f"\0{text}" if text in ("{", "}") and pieces[1:] else text
                 literal += re.sub(r"(?s)\\(.)", r"\1", text)
                 pattern += re.sub(r"(?s)\\(.)", lambda found: escape(found[1]), text)
                 continue
@@ -181,21 +217,49 @@ class _Shell:
             inner = text[1:-1]
             inner = re.sub(r'\\([\\"$`])', r"\1", inner) if piece.type == "string" else inner
             literal, pattern = literal + inner, pattern + escape(inner)
-        if [piece.text for piece in pieces].count(b"{") and "," in literal:
-            return [None]
         if pieces[0].type == "word" and (pieces[0].text or b"").startswith(b"~"):
             literal, pattern = os.path.expanduser(literal), os.path.expanduser(pattern)
-        if pattern == escape(literal) or self._folder is None or "\0" in pattern:
+        if literal.count("\0{") > 1 and "," in literal:
+            return [None]
+        spellings = zip(_without_braces(literal), _without_braces(pattern), strict=True)
+        return [word for each in spellings for word in self._matches(*each)]
+
+    def _matches(self, literal: str, pattern: str) -> Sequence[Word]:
+        if pattern == escape(literal) or self._folder is None:
             return [literal]
-        return [*sorted(islice(iglob(pattern, root_dir=self._folder), _MATCHES))] or [literal]
+        found = sorted(islice(iglob(pattern, root_dir=self._folder), _MATCHES))
+        return list(map(Globbed, found)) or [literal]
+
+
+def _without_braces(word: str) -> list[str]:
+    """Expand one `{a,b}`."""
+    if found := _BRACES.search(word):
+        start, end = word[: found.start()], word[found.end() :]
+        return [f"{start}{each}{end}".replace("\0", "") for each in found[1].split(",")]
+    return [word.replace("\0", "")]
+
+
+def _is_quoted(here_document: Node) -> bool:
+    start = next(child for child in here_document.children if child.type == "heredoc_start")
+    return bool(re.search(rb"['\"\\]", start.text or b""))
+
+
+def _plain_text(here_document: Node) -> bytes | None:
+    """Return a here-document's text, unless the shell would change it."""
+    parts = {child.type: child for child in here_document.children}
+    if "<<" not in parts or "heredoc_body" not in parts:
+        return None
+    # The grammar's body leaves out the blank start.
+    end = parts["heredoc_body"].end_byte - here_document.start_byte
+    text = (here_document.text or b"")[:end].partition(b"\n")[2]
+    return text if _is_quoted(here_document) or not re.search(rb"[$`\\]", text) else None
 
 
 def _has_backticks(node: Node) -> bool:
     """Whether a here-document runs a command in a way that the grammar overlooks."""
     if node.type != "heredoc_body" or node.parent is None or b"`" not in (node.text or b""):
         return False
-    start = next(child for child in node.parent.children if child.type == "heredoc_start")
-    return not re.search(rb"['\"\\]", start.text or b"")
+    return not _is_quoted(node.parent)
 
 
 def _script_of(arguments: list[Word]) -> Word:
@@ -219,10 +283,3 @@ def _wrapped(program: str, arguments: list[Word]) -> list[Word]:
             return []
         at += 2 if len(word) == 2 and word[1] in _WRAPPERS[program] else 1
     return arguments[at + (program == "timeout") :]
-
-
-def changed_folder(folder: str | None, name: Word) -> str | None:
-    """Return where a name leads from a folder, if both are known."""
-    if name is None or "\0" in name or (folder is None and not os.path.isabs(name)):
-        return None
-    return os.path.normpath(os.path.join(folder or "", name))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gitpatch.guard.shell.parse import Word
+from gitpatch.guard.shell.arguments import Word
 
 _ALWAYS = """: [ basename bat cat cd cmp column comm cut df diff dirname du echo egrep exit false
     fgrep file grep head id jq ls md5sum nl od popd printenv printf pushd pwd readlink realpath seq

@@ -2,8 +2,10 @@
 
 from gitpatch.clients.events import Event
 from gitpatch.errors import Problem
-from gitpatch.guard.handler import Verdict, handle
+from gitpatch.guard.handler import handle
+from gitpatch.guard.verdict import Verdict
 from gitpatch.log.calls import Call
+from gitpatch.log.model import Version
 from gitpatch.log.store import Log
 from gitpatch.ops.hooks.dispatcher import has_hooks
 from gitpatch.repo.workspace import Workspace
@@ -19,10 +21,12 @@ class _StandIn:
     def are_set_up(self, workspace: Workspace) -> bool:
         return has_hooks(workspace)
 
-    def before(self, log: Log, may_stage: bool) -> list[Problem]:
+    def before(
+        self, log: Log, session: str, files: dict[str, Version | None], may_stage: bool
+    ) -> list[Problem]:
         from gitpatch.ops.hooks.stand_in import problems_of_next_commit
 
-        return problems_of_next_commit(log, may_stage)
+        return problems_of_next_commit(log, session, files, may_stage)
 
     def after(self, log: Log, call: Call) -> None:
         if call.may_write and call.head != log.head:

@@ -44,7 +44,7 @@ def record_commit(log: Log, commit_id: str) -> None:
     """Record the commit just made. A second run changes no verdict."""
     repository = log.repository
     deltas = history.diff_commit(repository, history.read_commit(repository, commit_id)).deltas
-    catch_up_to_read(log, history.changed_paths(deltas), log.workspace.lock_timeout)
+    catch_up_to_read(log, history.changed_paths(deltas), log.workspace.lock_timeout, deltas)
     refresh_dispatcher(log.workspace)
     moves = history.head_moves(repository, 2)
     reason = moves[0].reason if moves and moves[0].new == commit_id else ""
@@ -141,7 +141,7 @@ def _mark_losses(files: list[FileAccount], change: PendingChange, commit: Commit
     by_path = {path: file for file in files for path in (file.diff.old_path, file.diff.path)}
     old, new = (TreeSource.of_commit(change.repository, c) for c in (change.head, commit.id))
     for loss, _ in losses_of_commit(change.log, old, new, by_path):
-        if (file := by_path.get(loss.path)) and not loss.change.is_presumed:
+        if (file := by_path.get(loss.path)) and loss.stops_anyone and not loss.is_presumed:
             (file.accepted if loss.is_accepted else file.stale).add(WHOLE_FILE)
 
 
@@ -171,7 +171,8 @@ def _update_log(change: PendingChange, commit: Commit) -> None:
         )
         # The note now records them.
         for loss in read_losses(log):
-            if loss.path in touched:
+            is_open = loss.stops_commit_of(loss.session) and not loss.is_restored
+            if loss.path in touched and (loss.stops_anyone or not is_open):
                 loss.forget(log)
     if rest := committed_edits(log, commit.id):
         with log.locked():

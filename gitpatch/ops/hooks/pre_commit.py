@@ -4,8 +4,13 @@ import shlex
 
 from gitpatch.engine.linemap import Block
 from gitpatch.errors import Notice, Problem, RefusedError, with_warnings
+from gitpatch.log.accepted_lines import note_denial
+from gitpatch.log.calls import session_call
 from gitpatch.log.catch_up import catch_up_to_read
 from gitpatch.log.losses import Loss
+from gitpatch.log.model import Version, as_version
+from gitpatch.log.others import Others
+from gitpatch.log.sessions import sessions_at_work
 from gitpatch.log.store import Log
 from gitpatch.records.accepted import is_accepted, read_accepted
 from gitpatch.records.arrivals import Finding, first_lines
@@ -17,6 +22,7 @@ from gitpatch.records.recommits import remember_pick
 from gitpatch.repo import history
 from gitpatch.repo.index import Index
 from gitpatch.repo.interface import Repository
+from gitpatch.repo.lock import is_lent
 from gitpatch.repo.sources import IndexSource, TreeSource
 from gitpatch.repo.workspace import Workspace
 
@@ -26,14 +32,18 @@ def before_commit(workspace: Workspace) -> list[Notice]:
     log = Log(workspace)
     staged = history.staged_deltas(log.repository, log.repository.read_ref("HEAD"))
     # Only the commit's files: the pre-commit framework hides the changes of the others.
-    catch_up_to_read(log, history.changed_paths(staged), workspace.lock_timeout)
+    catch_up_to_read(log, history.changed_paths(staged), workspace.lock_timeout, staged)
     remember_pick(workspace)
     with with_warnings(log.notices):
-        return [*check_staged(log, log.repository), *log.notices]
+        # Our own command has judged whose lines it commits.
+        notices = check_staged(log, log.repository, may_hold_others=is_lent(workspace.state))
+        return [*notices, *log.notices]
 
 
-def check_staged(log: Log, repository: Repository) -> list[Notice]:
+def check_staged(log: Log, repository: Repository, may_hold_others: bool = False) -> list[Notice]:
     """Raise `RefusedError` if what `repository` has staged must not be committed."""
+    call = session_call(log)
+    session = call.writer if call else None
     workspace = log.workspace
     change = staged_change(log, repository)
     problems = overwrite_problems(workspace, change)
@@ -45,12 +55,19 @@ def check_staged(log: Log, repository: Repository) -> list[Notice]:
     losses = [
         found for found in losses_of_commit(log, old, new, changed) if not found.loss.is_accepted
     ]
-    problems += [loss_problem(log, *found) for found in losses if found.loss.stops_a_commit]
+    problems += [
+        loss_problem(log, *found) for found in losses if found.loss.stops_commit_of(session)
+    ]
     problems += stale_patch_files(old, new, change.deltas, workspace.limits)
+    if session and not may_hold_others:
+        files = {delta.new_path: as_version(delta.new) for delta in change.deltas}
+        problems += others_problems(log, session, files)
     # What a merge brings in can look like a pending edit, so there `verify` has the last word.
     if problems and not repository.is_in_progress("MERGE_HEAD"):
         raise RefusedError(*problems)
-    problems += [loss_problem(log, *found) for found in losses if not found.loss.stops_a_commit]
+    problems += [
+        loss_problem(log, *found) for found in losses if not found.loss.stops_commit_of(session)
+    ]
     return [Notice(p.code, f"{p.path}: {p.message}; {p.hint}") for p in problems]
 
 
@@ -61,6 +78,29 @@ def overwrite_problems(workspace: Workspace, change: PendingChange) -> list[Prob
         _problem(workspace, change, finding)
         for finding in find_overwritten(change)
         if not is_accepted(accepted, finding.diff.path, finding.diff.ids[0])
+    ]
+
+
+def others_problems(log: Log, session: str, files: dict[str, Version | None]) -> list[Problem]:
+    """Return the lines of other sessions that are at work, in a session's commit of these files."""
+    at_work = sessions_at_work(log) - {session}
+    head = log.repository.read_ref("HEAD")
+    works = Others(log, session).in_commit(head, files, at_work) if at_work else []
+    note_denial(log.database, session, (work.path for work in works))
+    spell = log.workspace.location.from_current_directory
+    accept = shlex.join(spell(work.path) for work in works) if len(works) <= 20 else spell(".")
+    hint = (
+        "to commit only your own lines, run `git apply-tagged commit -m MESSAGE`. Only if the user "
+        f"wants theirs committed too, run `git apply-tagged accept {accept}` and commit again"
+    )
+    return [
+        Problem(
+            "denied",
+            f"the commit holds lines of another agent that is at work: {', '.join(work.writers)}",
+            hint if work is works[-1] else None,
+            work.path,
+        )
+        for work in works
     ]
 
 
@@ -75,11 +115,13 @@ def loss_problem(log: Log, loss: Loss, blocks: list[Block]) -> Problem:
         shlex.quote(log.workspace.location.from_current_directory(name))
         for name in (loss.path, loss.change.old_path or loss.change.path)
     )
-    verb = "may have overwritten" if loss.change.is_presumed else "overwrote"
+    verb = "may have overwritten" if loss.is_presumed else "overwrote"
+    whose = f" by {', '.join(loss.writers)}" if loss.writers else ""
+    whose += " that it had not seen" * loss.stops_anyone
     is_quoted = not log.ignored([loss.path])
     return Problem(
         "stale-anchor",
-        f"an agent {verb} a change to line {blocks[0].new_start + 1} that it had not seen",
+        f"an agent {verb} a change to line {blocks[0].new_start + 1}{whose}",
         f"put that change back; `git apply-tagged restore {loss.change.step.number} {first}` "
         "gives the file as it was. "
         f"To overwrite it on purpose, run `git apply-tagged accept {path}`",

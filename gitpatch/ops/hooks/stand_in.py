@@ -2,31 +2,38 @@
 
 from gitpatch.errors import Problem
 from gitpatch.log.calls import Call
-from gitpatch.log.catch_up import catch_up
 from gitpatch.log.losses import read_losses
+from gitpatch.log.model import Version
 from gitpatch.log.store import Log
 from gitpatch.notes import store
 from gitpatch.notes.store import NoteEdit, Notes
 from gitpatch.ops.hooks.post_commit import record_move
 from gitpatch.ops.hooks.post_rewrite import after_rewrite
-from gitpatch.ops.hooks.pre_commit import loss_problem, overwrite_problems, staged_change
+from gitpatch.ops.hooks.pre_commit import (
+    loss_problem,
+    others_problems,
+    overwrite_problems,
+    staged_change,
+)
 from gitpatch.records.worktree_change import worktree_change
 from gitpatch.repo import history
 
 
-def problems_of_next_commit(log: Log, may_stage: bool) -> list[Problem]:
-    """Judge a commit before its command has staged anything."""
+def problems_of_next_commit(
+    log: Log, session: str, files: dict[str, Version | None], may_stage: bool
+) -> list[Problem]:
+    """Judge a session's commit of these files, before its command has staged anything."""
     # As in `pre-commit`, `verify` has the last word on a merge.
     if log.repository.is_in_progress("MERGE_HEAD"):
         return []
-    catch_up(log, is_whole=True)
     problems = [
         loss_problem(log, loss, blocks)
         for loss in read_losses(log)
-        if loss.stops_a_commit and (blocks := loss.missing_from_worktree(log))
+        if loss.stops_commit_of(session) and (blocks := loss.missing_from_worktree(log))
     ]
     change = worktree_change(log) if may_stage else staged_change(log, log.repository)
-    return problems + overwrite_problems(log.workspace, change)
+    problems += overwrite_problems(log.workspace, change)
+    return problems + others_problems(log, session, files)
 
 
 def record_commits(log: Log, call: Call) -> None:

@@ -3,35 +3,24 @@
 from collections.abc import Sequence
 
 from gitpatch.engine.files import File
-from gitpatch.errors import Notice, failure
+from gitpatch.errors import Notice
 from gitpatch.log.catch_up import catch_up
-from gitpatch.log.model import Change, entry_of
+from gitpatch.log.model import entry_of
 from gitpatch.log.store import Log
 from gitpatch.ops.own_lines import Lifted, lifted_files
 from gitpatch.ops.undo.rewind import Rewind, Undone
-from gitpatch.ops.undo.steps import left_notices
-from gitpatch.ops.who import writers_meant
+from gitpatch.ops.undo.steps import TAKE_IT_TOO
+from gitpatch.ops.who import OwnChanges, left_notices
 from gitpatch.repo.disk import DiskFile
 from gitpatch.repo.index import Index, TreeEntry, conflicted_paths
 
 
 def undo_all(log: Log, who: str, names: Sequence[str]) -> Undone:
     """Take out a writer's lines from these files and folders, or from all."""
-    location = log.workspace.location
-    is_named, files_named = location.matcher(names), set(map(location.locate, names))
+    is_named = log.workspace.location.matcher(names)
     catch_up(log, is_whole=True)
-    is_meant = writers_meant(log, who)
-    left: dict[str, int] = {}
-
-    def is_lifted(change: Change) -> bool:
-        if not is_meant(change.writer):
-            return False
-        # A folder, such as `.`, is too easily named to vouch for a guess.
-        if change.is_guess and change.path not in files_named:
-            left[change.path] = change.step.number
-            return False
-        return True
-
+    own = OwnChanges(log, who, names)
+    is_lifted = own.is_taken
     # The slow part is done once here, so that under the lock it is only looked up.
     paths = {
         path
@@ -43,20 +32,15 @@ def undo_all(log: Log, who: str, names: Sequence[str]) -> Undone:
         for file in lifted_files(log, paths.__contains__, is_lifted):
             rewind.files[file.path] = None
             rewind.files[file.old_path] = _on_disk(log, rewind, file)
-        log.notices += left_notices(left)
+        log.notices += left_notices(own.left, TAKE_IT_TOO)
         if not rewind.files:
-            hint = "`git apply-tagged status` lists each file's writers"
-            raise failure(
-                "no-change",
-                f"{'you have' if who == 'me' else who + ' has'} no uncommitted lines there",
-                hint,
-            )
+            raise own.nothing_there()
         still_staged = _restage(log, rewind)
         pending = (
             c for c in log.pending() if c.path in rewind.files and c.path not in still_staged
         )
         rewind.taken_back = [change for change in pending if is_lifted(change)]
-        return rewind.write("undo", is_forced=False)._replace(left=tuple(left))
+        return rewind.write("undo", is_forced=False)._replace(left=tuple(own.left))
 
 
 def _restage(log: Log, rewind: Rewind) -> set[str]:

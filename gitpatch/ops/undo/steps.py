@@ -11,7 +11,9 @@ from gitpatch.log.catch_up import catch_up
 from gitpatch.log.model import GIT, OUTSIDE, RECORDED_SOURCES, Change, Step, entry_of
 from gitpatch.log.store import Log
 from gitpatch.ops.undo.rewind import Rewind, Undone, changed_since
-from gitpatch.ops.who import caller_of
+from gitpatch.ops.who import caller_of, left_notices
+
+TAKE_IT_TOO = "To take that back too, run `git apply-tagged undo {step}`"
 
 
 def undo(log: Log, name: str | None) -> Undone:
@@ -112,26 +114,15 @@ def _last_own(log: Log) -> tuple[list[Change], list[str]]:
         if changes := [change for change in standing if not change.is_presumed]:
             committed = {change.id for change in committed_edits(log, log.head)}
             if not any(_is_settled(change) or change.id in committed for change in changes):
-                log.notices += left_notices(left)
+                log.notices += left_notices(left, TAKE_IT_TOO)
                 return changes, list(left)
             break
-    log.notices += left_notices(left)
+    log.notices += left_notices(left, TAKE_IT_TOO)
     hint = (
         "only an agent's step that is neither committed nor forgotten is taken by default; "
         "`git apply-tagged log` lists all steps, and `restore STEP` puts their files back"
     )
     raise failure("no-change", "there is no step to undo", hint)
-
-
-def left_notices(left: dict[str, int]) -> list[Notice]:
-    return [
-        Notice(
-            "presumed",
-            f"{path} is left as it is: it changed while a command ran, perhaps by another hand. "
-            f"To take that back too, run `git apply-tagged undo {step}`",
-        )
-        for path, step in left.items()
-    ]
 
 
 def _is_settled(change: Change) -> bool:

@@ -1,0 +1,252 @@
+"""Play a command line's actions on the uncommitted files, in memory. Nothing of it is run.
+
+Invariant: a file counts as discarded only if an action would put it at another version while no
+earlier action of the line has stashed, committed, copied or accepted it.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import dropwhile
+
+from gitpatch.engine.files import lies_in
+from gitpatch.guard.places import locate, worktree_around
+from gitpatch.guard.shell import actions
+from gitpatch.guard.shell.actions import Action, Scope
+from gitpatch.log.model import Version, as_version, entry_of
+from gitpatch.log.others import changed_paths
+from gitpatch.log.store import Log
+from gitpatch.patch.model import REGULAR
+from gitpatch.repo import history, pathspecs
+from gitpatch.repo.index import Index
+from gitpatch.repo.sources import TreeSource
+
+Versions = dict[str, Version | None]
+
+
+@dataclass
+class _File:
+    """One uncommitted file, as the actions so far leave it."""
+
+    path: str
+    version: Version | None
+    staged: Version | None
+    committed: Version | None
+
+    @property
+    def is_tracked(self) -> bool:
+        return self.staged is not None
+
+
+class Forecast:
+    """What a command line would do in one worktree, whose log is up to date."""
+
+    def __init__(self, log: Log, line: Sequence[Action], to_the_end: bool = False) -> None:
+        """Play the line up to its last destructive action, or `to_the_end`."""
+        self._log, self._top = log, log.workspace.location.top
+        self._index = Index(log.repository)
+        self._saved: set[str] = set()
+        """The files and folders that have been put somewhere safe, or are gone already."""
+        self._moved: dict[str, str] = {}
+        self._stash: list[_File] = []
+        """The files of the line's last stash."""
+        self._away: set[str] = set()
+        """Those that a stash has taken out of the worktree."""
+        self.discarded: Versions = {}
+        """The version that each file would be put at."""
+        self.stashed: Versions = {}
+        self.unstaged: Versions = {}
+        """The staged versions that would go, and that the worktree does not have."""
+        self.committed: Versions = {}
+        self.cleaned: list[str] = []
+        """All that `git clean -x` would delete."""
+        self.replaced: dict[str, actions.Overwrite | actions.Delete] = {}
+        self.moves_head = False
+        needed = dropwhile(lambda action: not (to_the_end or _may_destroy(action)), line[::-1])
+        for action in reversed(list(needed)):
+            if not isinstance(action[0], Scope):
+                self._play_on_path(action)
+            elif self._is_here(action[0]):
+                self._play_git(action)
+
+    def _play_on_path(self, action: Action) -> None:
+        match action:
+            case actions.Sweep(path):
+                is_above = f"{self._top}{os.sep}".startswith(os.path.join(path, ""))
+                places = {"."} if is_above else set(self._located(path))
+                for changed in self._changed if places else ():
+                    if lies_in(self._moved.get(changed, changed), places):
+                        self._discard(changed, None)
+            case actions.Delete(path) | actions.Overwrite(path):
+                for found in self._located(path, isinstance(action, actions.Overwrite)):
+                    if not lies_in(found, self._saved):
+                        self.replaced.setdefault(found, action)
+            case actions.Copy(path, str() as target) if here := self._located(path):
+                self._move(here[0], next(iter(self._located(target)), None))
+            case actions.Copy(path) | actions.Accept(path):
+                self._saved.update(self._located(path))
+
+    def _move(self, source: str, target: str | None) -> None:
+        self._saved.add(source)
+        for path in self._changed if target else ():
+            if lies_in(path, {source}):
+                self._moved[path] = f"{target}{path.removeprefix(source)}"
+
+    def _play_git(self, action: Action) -> None:
+        match action:
+            case actions.Stage(scope, takes_untracked):
+                for file in self._in(scope):
+                    file.staged = file.version if takes_untracked or file.is_tracked else None
+            case actions.Unstage(scope, untracks):
+                for file in self._in(scope):
+                    file.staged = None if untracks else file.committed
+            case actions.Commit(scope):
+                self._commit(scope)
+            case actions.Stash():
+                self._put_aside(action)
+            case actions.Unstash(_, applies):
+                self._unstash(applies)
+            case actions.Checkout():
+                self._check_out(action)
+            case actions.HardReset(scope, revision):
+                self._reset(scope, revision)
+            case actions.Untrack(scope):
+                for file in self._in(scope):
+                    if file.is_tracked:
+                        self._put_at(file, None, with_index=True)
+            case actions.Clean():
+                self._clean(action)
+
+    def _commit(self, scope: Scope) -> None:
+        for file in self._in(scope):
+            if entry_of(file.staged) != entry_of(file.committed):
+                self.committed[file.path] = file.committed = file.staged
+            if entry_of(file.committed) == entry_of(file.version):
+                self._saved.add(file.path)
+
+    def _put_aside(self, stash: actions.Stash) -> None:
+        self._stash = []
+        for file in self._in(stash.scope):
+            is_staged = entry_of(file.staged) != entry_of(file.committed)
+            is_taken = file.is_tracked or file.committed or stash.takes_untracked
+            if (is_staged if stash.only_staged else is_taken) and file.path not in self._away:
+                if not lies_in(file.path, self._saved):
+                    self.stashed[file.path] = file.staged if stash.keeps_staged else file.committed
+                self._away.add(file.path)
+                self._stash.append(file)
+
+    def _unstash(self, applies: bool) -> None:
+        for file in self._stash:
+            was_away = file.path in self._away
+            self._away.discard(file.path)
+            if applies:
+                # Without `--index`, git stages only the new files again.
+                file.staged = file.committed or file.staged
+            elif was_away:
+                self._put_at(file, file.committed)
+
+    def _check_out(self, checkout: actions.Checkout) -> None:
+        scope, source = checkout.scope, checkout.source
+        if checkout.may_name_revision:
+            first, *rest = scope.pathspecs
+            if self._tree(first) or (checkout.is_forced and not rest and not self._covered(scope)):
+                if not rest:
+                    return self._reset(Scope(scope.folder), first) if checkout.is_forced else None
+                scope, source = Scope(scope.folder, rest), first
+        tree = source and (self._tree(source) or self._head)
+        for file in self._in(scope):
+            version = as_version(tree.entry(file.path)) if tree else file.staged
+            if version or (checkout.deletes_missing and file.is_tracked):
+                self._put_at(file, version, with_index=bool(tree) and not checkout.deletes_missing)
+        return None
+
+    def _reset(self, scope: Scope, revision: str) -> None:
+        tree = self._tree(revision) or self._head
+        self.moves_head |= revision != "HEAD"
+        for file in self._in(scope):
+            version = as_version(tree.entry(file.path))
+            if version or file.is_tracked:
+                self._put_at(file, version, with_index=True)
+
+    def _clean(self, clean: actions.Clean) -> None:
+        scope = clean.scope
+        listed = pathspecs.cleaned(self._log.repository, scope.folder, scope.pathspecs, *clean[1:])
+        # An earlier action may have changed what is tracked.
+        covered = set(listed)
+        for file in self._in(scope):
+            was_tracked = self._staged_now(file.path) is not None and not clean.only_ignored
+            if not file.is_tracked and (was_tracked or file.path in covered):
+                self._put_at(file, None)
+        if clean.takes_ignored:
+            folder = os.path.realpath(scope.folder)
+            named = locate(self._top, (os.path.join(folder, name) for name in scope.pathspecs))
+            spared = self._saved | pathspecs.ignored_places(self._log.repository, named)
+            ignored = (path for path in listed if path not in self._files)
+            self.cleaned += (path for path in ignored if not lies_in(path, spared))
+
+    def _put_at(self, file: _File, version: Version | None, with_index: bool = False) -> None:
+        if file.path in self._away or self._index.skips_worktree(file.path):
+            return
+        if file.path not in self._moved:
+            self._discard(file.path, version)
+        if with_index:
+            known = map(entry_of, (None, file.version, file.committed, version))
+            if entry_of(file.staged) not in known and not lies_in(file.path, self._saved):
+                self.unstaged[file.path] = file.staged
+            file.staged = version
+
+    def _discard(self, path: str, version: Version | None) -> None:
+        if path not in self._away and not lies_in(self._moved.get(path, path), self._saved):
+            self.discarded[path] = version
+
+    def _located(self, path: str, follows_links: bool = False) -> list[str]:
+        return locate(self._top, [path], follows_links)
+
+    def _is_here(self, scope: Scope) -> bool:
+        """Whether git would work in this worktree. A folder that is yet to come may be a clone."""
+        folder = os.path.realpath(scope.folder)
+        return os.path.isdir(folder) and worktree_around(folder) == self._top
+
+    def _in(self, scope: Scope) -> Iterator[_File]:
+        if self._files:
+            paths = self._covered(scope) if scope.pathspecs else self._files
+            yield from (self._files[path] for path in paths if path in self._files)
+
+    def _covered(self, scope: Scope) -> list[str]:
+        return pathspecs.covered(self._log.repository, *scope, self._log.head)
+
+    def _tree(self, revision: str) -> TreeSource | None:
+        tree = self._log.repository.find_revision(revision, "tree")
+        return TreeSource(self._log.repository, tree) if tree else None
+
+    def _staged_now(self, path: str) -> Version | None:
+        index = self._index
+        if index.is_intent_to_add(path):
+            return Version(REGULAR, self._log.contents.id_of(b""))
+        ours = self._head.entry(path) if index.is_unmerged(path) else None
+        return as_version(ours or index.get(path))
+
+    @cached_property
+    def _head(self) -> TreeSource:
+        return self._log.tree(self._log.head)
+
+    @cached_property
+    def _changed(self) -> list[str]:
+        return changed_paths(self._log)
+
+    @cached_property
+    def _files(self) -> dict[str, _File]:
+        log = self._log
+        known = log.last_versions()
+        staged = history.changed_paths(history.staged_deltas(log.repository, log.head))
+        files = {}
+        for path in sorted({*self._changed, *staged}):
+            committed = as_version(self._head.entry(path))
+            version = known[path].version if path in known else committed
+            files[path] = _File(path, version, self._staged_now(path), committed)
+        return files
+
+
+def _may_destroy(action: Action) -> bool:
+    return isinstance(action, actions.Destructive | actions.Unstash)

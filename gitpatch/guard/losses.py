@@ -1,0 +1,194 @@
+"""Work out whose lines a command has lost, and who has yet to hear of it.
+
+Invariant: a loss holds only lines of other writers, and none that the session has accepted.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from gitpatch.anchors import split_lines
+from gitpatch.engine.linemap import Block
+from gitpatch.guard.stashes import held_by_own_stash, stashing_changes, still_away
+from gitpatch.guard.verdict import NewLoss
+from gitpatch.lines.losses import lost_to_command, overwritten_blocks
+from gitpatch.lines.uncommitted import Line, bottom
+from gitpatch.log.calls import Call
+from gitpatch.log.conversation import Conversation
+from gitpatch.log.losses import Loss, read_losses
+from gitpatch.log.model import GIT, Change, Version, as_version, entry_of
+from gitpatch.log.others import Others
+from gitpatch.log.sessions import session_began
+from gitpatch.repo import history
+from gitpatch.repo.stashes import list_stashes, stashed_files
+
+_EARLIER_VERSIONS = 100
+
+
+def note_loss(conversation: Conversation, change: Change) -> None:
+    """Keep what a write that is done has taken from others."""
+    log, path = conversation.log, change.old_path or change.path
+    others = Others(log, conversation.writer)
+    before, after = (
+        conversation.content(path, change.start),
+        conversation.content(change.path, change.after),
+    )
+    seen, has_read = conversation.version_seen(path, before, change.id), conversation.has_read(path)
+    if seen == before and not others.have_changed(change.path, below=change.id):
+        return
+    if not has_read and log.ignored([path]):
+        return
+    step = _Removal(others, change, before, after)
+    arrived = step.overwritten(seen) if seen != before else []
+    older, discarded = step.discarded(conversation)
+    if arrived or discarded:
+        seen, blocks = (older, discarded) if len(discarded) > len(arrived) else (seen, arrived)
+        loss = Loss(change, change.path, seen, before, after, blocks, writers=step.writers)
+        loss.session, loss.conversation = conversation.writer, conversation.id
+        loss.is_presumed, loss.stops_anyone = change.is_presumed, has_read and bool(arrived)
+        loss.save(log)
+
+
+class _Removal:
+    """The uncommitted lines that one change has removed."""
+
+    def __init__(
+        self, others: Others, change: Change, before: bytes | None, after: bytes | None
+    ) -> None:
+        self._others, self._change, self._before, self._after = others, change, before, after
+        path = change.path
+        others.writers.up_to(path, None)
+        others.save()
+        self._lines = [line for side in others.removed_by([change.id]) for line in side]
+        theirs = [line for line in self._lines if others.writer_of(path, line)]
+        held = held_by_own_stash(others, path) if theirs else 0
+        self._theirs = [line for line in theirs if (line.change or 0) > held]
+        self.writers = sorted({str(others.writer_of(path, line)) for line in self._theirs})
+        self._has_lines = bool(others.writers.texts_of(path, change.start)[0])
+
+    def overwritten(self, seen: bytes | None) -> list[Block]:
+        """Return the changes that had arrived since `seen`, and are gone.
+
+        Git can give back what is committed, so for its steps only uncommitted lines count.
+        """
+        change = self._change
+        blocks = lost_to_command(seen, self._before, self._after, not change.is_presumed)
+        if change.step.writer == GIT:
+            return self._holding(self._theirs, seen, blocks)
+        theirs = set(self._theirs)
+        harmless = _texts([line for line in self._lines if line not in theirs])
+        return [
+            block
+            for block, texts in self._with_texts(seen, blocks)
+            if (not texts <= harmless if texts else bool(theirs or not harmless))
+        ]
+
+    def discarded(self, conversation: Conversation) -> tuple[bytes | None, list[Block]]:
+        """Return an older version, and others' changes from it whose place is back as it has it."""
+        change, lines = self._change, self._theirs
+        is_target = change.step.writer != GIT and not change.is_presumed
+        if is_target:
+            # To name a file, and remove lines that one was shown, is to edit it.
+            glimpse = conversation.glimpse(change.old_path or change.path)
+            lines = [line for line in lines if any(map(glimpse.lacks, _texts([line])))]
+        if not lines or change.step.source in ("merge", "stash"):
+            return None, []
+        committed = as_version(self._others.log.tree(change.base).entry(change.path))
+        if change.after and (change.step.writer == GIT or self._is_older(committed)):
+            older = own = self._after
+        elif is_target or not change.after:
+            older = conversation.content(change.path, committed)
+            own = older if change.after else None
+        else:
+            return None, []
+        blocks = overwritten_blocks(older, own, self._before, self._after)
+        return older, self._holding(lines, older, blocks)
+
+    def _is_older(self, committed: Version | None) -> bool:
+        change = self._change
+        earlier = islice(self._others.log.history(change.path, change.id), _EARLIER_VERSIONS)
+        return entry_of(change.after) in map(entry_of, (committed, *(c.before for c in earlier)))
+
+    def _holding(self, lines: list[Line], old: bytes | None, blocks: list[Block]) -> list[Block]:
+        wanted = _texts(lines)
+        found = self._with_texts(old, blocks)
+        return [block for block, texts in found if (texts & wanted if texts else wanted)]
+
+    def _with_texts(
+        self, older: bytes | None, blocks: list[Block]
+    ) -> Iterator[tuple[Block, set[bytes]]]:
+        old, new = split_lines(older or b""), split_lines(self._before or b"")
+        for block in blocks:
+            lines = new[slice(*block[2:])] or old[slice(*block[:2])]
+            yield block, set(map(bytes.strip, lines)) if self._has_lines else set()
+
+
+def _texts(lines: list[Line]) -> set[bytes]:
+    """Return the lines' texts, and for a deletion those that it deleted."""
+    return {text.strip() for it in lines for text in ([it.text] if it.text else bottom(it.under))}
+
+
+def note_dropped_stashes(conversation: Conversation, call: Call) -> list[str]:
+    """Keep others' lines that only a dropped stash had. Return those that the log knows not."""
+    log, others = conversation.log, Others(conversation.log, conversation.writer)
+    left = list_stashes(log.repository)
+    dropped = [stash for stash in call.stashes if stash not in left]
+    held = {change.id for change in stashing_changes(log, left)} if dropped else set()
+    unknown = []
+    for stash in dropped:
+        changes = list(stashing_changes(log, [stash]))
+        for change in (change for change in changes if change.id not in held):
+            with suppress(LookupError):
+                _note_unstashed(conversation, others, change, is_presumed=not call.checks_out)
+        if call.checks_out and not (changes or call.pops_stash) and _is_lost(others, stash):
+            unknown.append(stash)
+    return unknown
+
+
+def _note_unstashed(
+    conversation: Conversation, others: Others, stashing: Change, is_presumed: bool
+) -> None:
+    path = stashing.path
+    if work := still_away(others, stashing):
+        had, older = (conversation.content(path, v) for v in (stashing.before, stashing.after))
+        live = conversation.live(path)
+        if blocks := overwritten_blocks(older, live, had, live):
+            loss = Loss(stashing, path, older, had, live, blocks, writers=sorted(work.writers))
+            loss.session, loss.conversation = conversation.writer, conversation.id
+            loss.is_presumed, loss.stops_anyone = is_presumed, False
+            loss.save(conversation.log)
+
+
+def _is_lost(others: Others, stash: str) -> bool:
+    """Whether a stash is older than the session, and has a version that the worktree lacks."""
+    log = others.log
+    files = stashed_files(log.repository, stash)
+    is_away = any(entry_of(log.last_version(path)) != files[path] for path in files)
+    return is_away and history.commit_time(log.repository, stash) < int(
+        session_began(log, others.me)
+    )
+
+
+def untold_losses(conversation: Conversation) -> Iterator[NewLoss]:
+    """Yield the conversation's losses that its model has not been told of, and note that it is."""
+    log = conversation.log
+    for loss in (loss for loss in read_losses(log) if not loss.is_restored):
+        blocks = loss.missing_from_worktree(log)
+        is_news = not (loss.is_told or loss.is_accepted) and loss.conversation == conversation.id
+        is_ignored = is_news and bool(log.ignored([loss.path]))
+        if blocks and is_news:
+            yield NewLoss(log.workspace.location.top, loss, blocks, is_ignored)
+        if is_news or not blocks:
+            loss.is_told, loss.is_restored = True, not blocks
+            (loss.forget if is_ignored else loss.save)(log)
+
+
+def unreported_losses(conversation: Conversation) -> Iterator[NewLoss]:
+    """Yield the session's open losses that the person has not been told of, and note that too."""
+    log = conversation.log
+    for loss in read_losses(log):
+        is_news = loss.session == conversation.writer and not (loss.is_reported or loss.is_accepted)
+        if is_news and (blocks := loss.missing_from_worktree(log)):
+            yield NewLoss(log.workspace.location.top, loss, blocks, is_ignored=False)
+            loss.is_reported = True
+            loss.save(log)

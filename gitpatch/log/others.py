@@ -1,0 +1,130 @@
+"""Find the uncommitted work that is not one session's own.
+
+Invariant: it reports only lines whose writer it can name, and none that the session has accepted.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from gitpatch.anchors import has_letter_or_digit
+from gitpatch.lines.uncommitted import Line, at_stake, bottom, size_of
+from gitpatch.log.accepted_lines import AcceptedLines
+from gitpatch.log.calls import open_calls
+from gitpatch.log.hunks import FACTS, LINES, removed_by
+from gitpatch.log.model import GIT, Change, Version
+from gitpatch.log.store import Log
+from gitpatch.log.writers import FileWriters, Writers
+
+_QUOTED_LINES = 3
+
+
+class Work(NamedTuple):
+    """Other writers' lines in one file."""
+
+    path: str
+    writers: Counter[str]
+    """How many each has. One who changed only a name, a mode or binary content has one."""
+    sample: list[bytes]
+    """Some of them, each after a plus or a minus."""
+
+
+class Others:
+    """All writers but the session `me`. Call `save` to spare the next caller the work."""
+
+    def __init__(self, log: Log, me: str) -> None:
+        self.log, self.me = log, me
+        self.writers = Writers(log)
+        self.accepted = AcceptedLines(log.database, me)
+
+    def have_changed(self, path: str, below: int = 1 << 62) -> bool:
+        """Whether one of them may have lines in a file. This is quick, and spares the rest."""
+        is_other = "(writer NOT IN (?, ?) OR state = 'forgotten' OR source = 'stash')"
+        is_renamed = "json_extract(changes.detail, '$.old_path') NOTNULL"
+        query = (
+            "SELECT 1 FROM changes JOIN steps ON number = step"
+            f" WHERE path = ? AND id < ? AND ({is_other} OR {is_renamed}) LIMIT 1"
+        )
+        return bool(self.log.database.value(query, os.fsencode(path), below, self.me, GIT))
+
+    def is_own(self, change: Change) -> bool:
+        """Whether it is the session's, or will be once its running command has ended."""
+        is_claimed = change.step.is_claimed and change.step.call in self._own_calls
+        return change.writer == self.me or is_claimed
+
+    def writer_of(self, path: str, line: Line) -> str | None:
+        """Return who wrote a line, if that is one of them."""
+        if not line.change or not size_of(line) or self.accepted.covers_change(path, line.change):
+            return None
+        change = self.writers.change(line.change)
+        return None if change.writer == GIT or self.is_own(change) else change.writer
+
+    def work(
+        self, path: str, sides: Iterable[Iterable[Line]], among: Collection[str] | None = None
+    ) -> Work | None:
+        """Return their part of some lines and of some facts, or only these writers' part."""
+        lines, facts = (
+            [
+                (writer, line)
+                for line in side
+                if (writer := self.writer_of(path, line)) and (among is None or writer in among)
+            ]
+            for side in sides
+        )
+        counts: Counter[str] = Counter()
+        for writer, line in lines:
+            counts[writer] += size_of(line)
+        counts |= Counter({writer for writer, _ in facts})
+        signed = (text for _, line in lines for text in _signed(line) if has_letter_or_digit(text))
+        sample = [text for _, text in zip(range(_QUOTED_LINES), signed, strict=False)]
+        return Work(path, counts, sample) if counts else None
+
+    def removed_by(self, changes: Collection[int]) -> list[list[Line]]:
+        """Return the uncommitted lines, and the facts, that these changes removed for good."""
+        database = self.log.database
+        return [
+            [
+                line
+                for change in changes
+                for hunk in removed_by(database, change, kind)
+                for line in at_stake(hunk.lines)
+            ]
+            for kind in (LINES, FACTS)
+        ]
+
+    def file(self, path: str) -> FileWriters:
+        return self.writers.of(path, self.log.head)
+
+    def in_commit(
+        self,
+        parent: str | None,
+        versions: dict[str, Version | None],
+        among: Collection[str] | None = None,
+    ) -> list[Work]:
+        """Return their lines that a commit of these versions on `parent` holds."""
+        self.save()
+        found = []
+        for path in filter(self.have_changed, versions):
+            sides = self.writers.of(path, parent).lines_in(versions[path])
+            found.append(self.work(path, sides, among))
+        # They were compared with `parent`, which need not be HEAD.
+        self.writers = Writers(self.log)
+        return list(filter(None, found))
+
+    def save(self) -> None:
+        self.writers.save()
+
+    @cached_property
+    def _own_calls(self) -> set[str]:
+        return {call.id for call in open_calls(self.log) if call.writer == self.me}
+
+
+def changed_paths(log: Log) -> list[str]:
+    """Return the files that have, or may have, uncommitted lines. Ignored ones have none."""
+    return sorted(path for path, last in log.last_versions().items() if not last.is_ignored)
+
+
+def _signed(line: Line) -> Iterator[bytes]:
+    yield from [b"+" + line.text] if line.text else (b"-" + text for text in bottom(line.under))

@@ -1,0 +1,46 @@
+"""Name the sessions of the agents' clients, and know which of them are at work."""
+
+import time
+
+from gitpatch.log.store import Log
+
+AT_WORK = 30 * 60
+"""For how many seconds after its last call a session is at work."""
+_NAME_LENGTH = 4
+
+
+def name_session(log: Log, client: str, key: str) -> str:
+    """Return a session's name as a writer. It is as short as it can be among the others."""
+    for length in range(_NAME_LENGTH, len(key)):
+        row = (key, f"{client}:{key[:length]}", time.time())
+        log.database.rows("INSERT OR IGNORE INTO sessions VALUES (?1, ?2, ?3, ?3, 0)", *row)
+        if name := log.database.value("SELECT writer FROM sessions WHERE key = ?", key):
+            break
+    return str(name)
+
+
+def note_call(log: Log, writer: str) -> None:
+    """Count a session as at work, also one that has ended and is resumed."""
+    now = time.time()
+    if log.database.value(
+        "SELECT ifnull(abs(? - called) > 1, 1) FROM sessions WHERE writer = ?", now, writer
+    ):
+        log.database.rows("UPDATE sessions SET called = ? WHERE writer = ?", now, writer)
+
+
+def end_session(log: Log, key: str) -> None:
+    """Note that a session has reported its end. Its commands no longer run."""
+    end = "UPDATE sessions SET called = NULL WHERE key = ? RETURNING writer"
+    with log.database.transaction():
+        for (writer,) in log.database.rows(end, key):
+            its = "json_extract(detail, '$.writer') = ? AND json_extract(detail, '$.may_write')"
+            log.database.rows(f"DELETE FROM calls WHERE {its}", writer)
+
+
+def sessions_at_work(log: Log) -> set[str]:
+    query = "SELECT writer FROM sessions WHERE called > ?"
+    return {writer for (writer,) in log.database.rows(query, time.time() - AT_WORK)}
+
+
+def session_began(log: Log, writer: str) -> float:
+    return float(log.database.value("SELECT began FROM sessions WHERE writer = ?", writer))

@@ -1,0 +1,1 @@
+"""Make commits of only some of what is uncommitted."""

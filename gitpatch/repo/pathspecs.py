@@ -1,0 +1,63 @@
+"""Ask git which files a pathspec covers. The answers are paths from the top."""
+
+from collections.abc import Sequence
+
+from gitpatch.engine.files import lies_in
+from gitpatch.repo.git import nul_joined, nul_split
+from gitpatch.repo.interface import Repository
+
+
+def covered(
+    repository: Repository, folder: str, pathspecs: Sequence[str], head: str | None
+) -> list[str]:
+    """Return those among the index's files, HEAD's, and the untracked ones that are not ignored."""
+    options = ["--cached", "--others", "--exclude-standard", *[f"--with-tree={head}"] * bool(head)]
+    return _listed(repository, folder, options, pathspecs)
+
+
+def cleaned(
+    repository: Repository,
+    folder: str,
+    pathspecs: Sequence[str],
+    enters_folders: bool,
+    takes_ignored: bool,
+    only_ignored: bool,
+    excluded: Sequence[str],
+) -> list[str]:
+    """Return the files that `git clean` would delete."""
+    options = ["--others", *(f"--exclude={pattern}" for pattern in excluded)]
+    options += ["--exclude-standard"] * (only_ignored or not takes_ignored) + [
+        "--ignored"
+    ] * only_ignored
+    # Another repository is listed as a folder.
+    files = [p for p in _listed(repository, folder, options, pathspecs) if not p.endswith("/")]
+    if enters_folders:
+        return files
+    listed = _listed(repository, folder, [*options, "--directory"], pathspecs)
+    folders = {path.rstrip("/") for path in listed if path.endswith("/")}
+    return [path for path in files if not lies_in(path, folders)]
+
+
+def ignored_within(repository: Repository, places: Sequence[str]) -> list[str]:
+    """Return the ignored files and folders that lie at these places."""
+    options = ("--others", "--ignored", "--exclude-standard", "--directory")
+    literal = [f":(literal){place}" for place in places]
+    found = []
+    for path in _listed(repository, ".", options, literal) if places else ():
+        # Git lists the outermost ignored folder, also if only a part of it is named.
+        found += [place for place in places if place.startswith(path.rstrip("/") + "/")] or [path]
+    return [path.rstrip("/") for path in found]
+
+
+def ignored_places(repository: Repository, places: Sequence[str]) -> set[str]:
+    """Return those of some files and folders that an ignore rule matches."""
+    names = nul_joined(f"./{place}" for place in places if place != ".")
+    found = repository.git.attempt("check-ignore", "-z", "--stdin", stdin=names).stdout
+    return {name.removeprefix("./") for name in nul_split(found)}
+
+
+def _listed(
+    repository: Repository, folder: str, options: Sequence[str], pathspecs: Sequence[str]
+) -> list[str]:
+    query = ("-C", folder, "ls-files", "-z", "--full-name", *options, "--", *pathspecs)
+    return list(dict.fromkeys(nul_split(repository.git.attempt(*query).stdout)))

@@ -1,0 +1,1 @@
+"""Word what the guard says to a model, and to the person."""
