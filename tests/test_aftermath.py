@@ -7,7 +7,7 @@ from support import LINES, printed_command, use_pre_commit_framework
 
 THEIRS = "their five words"
 DISCARD = "place=.; git checkout -q -- $place"
-COMMIT = "echo 1 >>g && git add g && git commit -qm g g"
+COMMIT = "echo 1 >g$$ && git add g$$ && git commit -qm g g$$"
 
 
 @pytest.fixture(params=["claude", "codex", "gemini", "opencode"])
@@ -106,7 +106,7 @@ def test_a_stash_that_is_dropped_after_a_failed_pop(sessions, hooked, between):
     said = ann.shell("git stash drop -q")
     assert THEIRS in said and "restore" in ann.shell(COMMIT)
     ann.shell(printed_command(said))
-    assert hooked.writers()["f"] == {"outside": 1}
+    assert hooked.writers()["f"]["outside"] == 1
 
 
 def test_a_stash_that_was_applied_may_be_dropped(sessions, hooked):

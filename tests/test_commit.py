@@ -100,6 +100,7 @@ def test_what_is_not_a_line(sessions, hooked):
     ann, _ = sessions
     hooked.commit_files({"old": LINES.upper(), "gone": "x\n", "tool": "x\n"})
     hooked.substitute("old", "LINE 5", "theirs")
+    ann.read("gone")
     ann.shell("mv old new; rm gone; printf 'a\\0b' >d.bin; : >empty")
     ann.shell("git apply-tagged run -- sh -c 'chmod +x tool; ln -s f link'")
     assert commit(ann)["shared"] == ["new"]

@@ -3,7 +3,10 @@
 import re
 
 import pytest
+from clients.races import GUARD
+from clients.replayed import Replayed
 from destruction import CHECKOUTS, COMMANDS, denial, harms, prepare
+from support import LINES, printed_command
 
 THEIRS = "their five words"
 

@@ -18,7 +18,6 @@ from gitpatch.lines.seen import with_own_change
 from gitpatch.log.accepted_lines import note_denial
 from gitpatch.log.calls import PlannedFile
 from gitpatch.log.conversation import Conversation
-from gitpatch.log.model import GIT
 from gitpatch.log.others import Others
 from gitpatch.log.scanner import LARGEST_FILE
 from gitpatch.repo import disk
@@ -148,16 +147,9 @@ class Guard:
         conversation, others = self._conversation, self._others
         if file.seen == file.current:
             return
-        seen = file.seen if file.seen is None else conversation.log.contents.id_of(file.seen)
         # A file that was never read is no older copy, whatever git has done to it.
-        is_unread = not conversation.has_read(path)
-        for change in conversation.log.history(path):
-            is_gits = change.step.writer == GIT and change.is_clean and is_unread
-            if change.old_path or not (is_gits or others.is_own(change)):
-                break
-            if seen == (change.before and (change.before.disk or change.before.id)):
-                file.seen = file.current
-                return
+        if others.left_alone_since(path, file.seen, but_git=not conversation.has_read(path)):
+            file.seen = file.current
         file.seen = conversation.with_lines_of(path, file.seen, file.current, others.is_own)
 
     def _write_whole(self, path: str, content: bytes | None) -> None:

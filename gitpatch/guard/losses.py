@@ -19,10 +19,12 @@ from gitpatch.log.losses import Loss, read_losses
 from gitpatch.log.model import GIT, Change, Version, as_version, entry_of
 from gitpatch.log.others import Others
 from gitpatch.log.sessions import session_began
+from gitpatch.log.store import Log
 from gitpatch.repo import history
 from gitpatch.repo.stashes import list_stashes, stashed_files
 
 _EARLIER_VERSIONS = 100
+_RECENT_MOVES = 4
 
 
 def note_loss(conversation: Conversation, change: Change) -> None:
@@ -34,6 +36,8 @@ def note_loss(conversation: Conversation, change: Change) -> None:
         conversation.content(change.path, change.after),
     )
     seen, has_read = conversation.version_seen(path, before, change.id), conversation.has_read(path)
+    if seen != before and others.left_alone_since(path, seen, not has_read, change.id):
+        seen = before
     if seen == before and not others.have_changed(change.path, below=change.id):
         return
     if not has_read and log.ignored([path]):
@@ -41,12 +45,19 @@ def note_loss(conversation: Conversation, change: Change) -> None:
     step = _Removal(others, change, before, after)
     arrived = step.overwritten(seen) if seen != before else []
     older, discarded = step.discarded(conversation)
-    if arrived or discarded:
+    if (arrived or discarded) and not _was_committed(log, change):
         seen, blocks = (older, discarded) if len(discarded) > len(arrived) else (seen, arrived)
         loss = Loss(change, change.path, seen, before, after, blocks, writers=step.writers)
         loss.session, loss.conversation = conversation.writer, conversation.id
         loss.is_presumed, loss.stops_anyone = change.is_presumed, has_read and bool(arrived)
         loss.save(log)
+
+
+def _was_committed(log: Log, change: Change) -> bool:
+    """Whether git replaced a version that it had just committed, where no hook told the log."""
+    moves = history.head_moves(log.repository, _RECENT_MOVES) if change.step.writer == GIT else []
+    trees = (log.tree(move.new) for move in moves if move.is_commit)
+    return any(tree.entry(change.path) == entry_of(change.start) for tree in trees)
 
 
 class _Removal:

@@ -1,13 +1,13 @@
 """Decide whose step it is, when a file is found changed and no edit or apply accounts for that."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
 from gitpatch.engine.files import lies_in
 from gitpatch.log.calls import Call
-from gitpatch.log.model import GIT, OUTSIDE, Change, entry_of
+from gitpatch.log.model import GIT, OUTSIDE, Change, as_version, entry_of
 from gitpatch.log.store import Log
 from gitpatch.log.survey import Survey
 from gitpatch.log.writers import Writers
@@ -100,6 +100,18 @@ class Authors:
                 return True
         is_clean = entry_of(change.after) == entry_of(survey.committed(path, survey.head))
         return is_clean and survey.holds(path, change.before)
+
+    def stashed_unseen(self) -> Iterator[Change]:
+        """Yield the changes that a running command has made and stashed, with no look between."""
+        survey = self._survey
+        gits = [call for call in self._calls if call.checks_out]
+        known = {stash for call in gits for stash in call.stashes}
+        newest = [stash for stash in survey.stashes[:1] if stash not in known] if gits else []
+        for path, entry in (item for s in newest for item in survey.files_of(s).items()):
+            is_logged = any(c.is_stashing for call in gits for c in self._made_in(call, path))
+            last = self._log.last_version(path)
+            if entry != entry_of(last) and not is_logged and path not in survey.moved:
+                yield Change(path, last, as_version(entry), survey.head)
 
     def _may_be_popped(self, path: str, call: Call, is_target: bool) -> bool:
         """Whether git may have written what it had put aside. A target's own write comes first."""

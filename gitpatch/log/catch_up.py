@@ -130,6 +130,8 @@ class _Comparison:
 
     def log_changes(self, named: set[str], keeps_all: bool, committing: Sequence[Delta]) -> None:
         log, survey = self._log, self._survey
+        if survey.is_whole:
+            self._log_stashed_unseen()
         planned = {file.path for call in self._calls for file in call.planned}
         kept = planned | named if keeps_all else planned
         named = named | planned | self._vanished_for(named - planned)
@@ -212,6 +214,13 @@ class _Comparison:
             if any(call.has_target(path, is_deleted=True) for call in self._calls)
         )
         return paths | (known.keys() - self._ignored) | set(aimed_at)
+
+    def _log_stashed_unseen(self) -> None:
+        changes = list(self._authors.stashed_unseen())
+        for path, _, after, *_ in changes:
+            if after:
+                self._scanner.keep_committed(path, after)
+        self._log_the_rest(changes)
 
     def _log_stashing(self, changes: dict[str, Change]) -> None:
         """Log git's part, where a stash has taken a file's uncommitted change."""

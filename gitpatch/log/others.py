@@ -54,6 +54,19 @@ class Others:
         is_claimed = change.step.is_claimed and change.step.call in self._own_calls
         return change.writer == self.me or is_claimed
 
+    def left_alone_since(
+        self, path: str, data: bytes | None, but_git: bool, below: int | None = None
+    ) -> bool:
+        """Whether only the session has changed a file since it held `data`, or git as well."""
+        name = None if data is None else self.log.contents.id_of(data)
+        for change in self.log.history(path, below):
+            is_checkout = but_git and change.is_clean and change.step.writer == GIT
+            if change.old_path or not (is_checkout or self.is_own(change)):
+                break
+            if name == (change.before and (change.before.disk or change.before.id)):
+                return True
+        return False
+
     def writer_of(self, path: str, line: Line) -> str | None:
         """Return who wrote a line, if that is one of them."""
         if not line.change or not size_of(line) or self.accepted.covers_change(path, line.change):

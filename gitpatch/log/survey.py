@@ -22,7 +22,7 @@ class Survey:
 
     def __init__(self, log: Log, is_whole: bool) -> None:
         self._log, self._repository = log, log.repository
-        self._files_of = cache(partial(stashed_files, log.repository))
+        self.files_of = cache(partial(stashed_files, log.repository))
         self.head = self.status.head if is_whole else self._repository.read_ref("HEAD")
         self.logged = log.database.fact("head")
         is_known = self.logged == "" or (self.logged and self._repository.read(self.logged))
@@ -139,9 +139,9 @@ class Survey:
 
     def is_stashed(self, path: str, stashes: Collection[str]) -> bool:
         """Whether one of these stashes changes a file."""
-        return any(path in self._files_of(stash) for stash in stashes)
+        return any(path in self.files_of(stash) for stash in stashes)
 
     def holds(self, path: str, version: Version | None) -> bool:
         """Whether the newest stash has a file in just this version."""
-        stashed = (self._files_of(stash) for stash in self.stashes[:1])
+        stashed = (self.files_of(stash) for stash in self.stashes[:1])
         return any(path in files and files[path] == entry_of(version) for files in stashed)

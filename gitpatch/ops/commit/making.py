@@ -79,7 +79,8 @@ def _index_of(
         for path in leftovers:
             disk.remove(path)
         # Starting from the real index keeps its stat data and sparse flags.
-        disk.duplicate(repository.layout.index_file, file)
+        if os.path.exists(repository.layout.index_file):
+            disk.duplicate(repository.layout.index_file, file)
         git.run("read-tree", "--reset", "-i", parent or history.empty_tree(repository))
         set_entries(git, entries, repository.layout.algorithm)
         yield git, staged
