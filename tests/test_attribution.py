@@ -20,6 +20,7 @@ def test_a_stash_around_a_test_run_while_another_works(sessions, hooked):
     bob.read("f")
     bob.edit("f", "line 4\nline 5", "bob")
     writers = hooked.writers()
+    ann.shell("git apply-tagged accept f")
     stashing = ann.only_begin("shell", "git stash; pytest; git stash pop")
     testing = bob.only_begin("shell", "pytest")
     hooked.git("stash")
@@ -30,11 +31,12 @@ def test_a_stash_around_a_test_run_while_another_works(sessions, hooked):
         bob.shell("git add g && git commit -qm g"),
     ]
     hooked.git("stash", "pop")
-    heard += [bob.shell("make"), stashing.end(), bob.shell("git commit -qam f")]
+    heard += [bob.shell("make"), stashing.end()]
+    heard += [agent.shell("git apply-tagged commit -m f") for agent in sessions]
     assert [text for text in heard if GUARD in text] == []
     assert writers == {"f": {ann.writer: 1, bob.writer: 2}}
     assert blamed(hooked, "agent") == {"ann": "claude", "bob": "codex"}
-    assert hooked.verify("HEAD~2..") == [("verified", 100)] * 2
+    assert hooked.verify("HEAD~3..") == [("verified", 100)] * 3
 
 
 @pytest.mark.parametrize("formatter", ["agent", "run", "person"])
@@ -80,7 +82,7 @@ def test_lines_keep_their_writer(sessions, hooked, commands, is_watched):
     upstream(hooked, "line 20", "theirs")
     ann.edit("f", "line 3", "ann\nline 3")
     hooked.substitute("f", "line 5", "hand")
-    bob.read("f")
+    bob.shell("cat f; git apply-tagged accept f")
     for command in commands:
         bob.shell(command) if is_watched else hooked.run("sh", "-c", command)
         hooked.writers()
@@ -141,7 +143,7 @@ def test_what_git_merged_is_nobodys(hooked):
 def test_a_file_that_git_overlooks_is_watched(sessions, hooked, flag):
     hooked.git("update-index", flag, "f")
     hooked.substitute("f", "line 5", "their five")
-    assert "+their five" in sessions[0].shell("seq 3 >f")
+    assert "+their five" in sessions[0].unforeseen("seq 3 >f")
     hooked.tool("restore", hooked.steps("-n1")[0]["step"])
     assert hooked.writers() == {"f": {"outside": 1}}
 

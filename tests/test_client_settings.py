@@ -93,4 +93,4 @@ def test_doctor_names_hooks_that_a_client_would_skip(hooked):
     hooked.write({".claude/settings.local.json": None})
     assert "approve our hooks in /hooks" in hooked.tool("install", *ALL).out
     said = faults(hooked)
-    assert [text.split()[0] for text in said] == ["Codex"] * 5 + ["Gemini"]
+    assert [text.split()[0] for text in said] == ["Codex"] * 6 + ["Gemini"]

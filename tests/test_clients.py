@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from clients.races import GUARD, RACES, TEXT, run_race
-from clients.real import REAL
+from clients.real import REAL, text_of
 from clients.replayed import Replayed
-from support import modify
+from support import LINES, modify, printed_command
 
 needs_clients = pytest.mark.skipif(
     "APPLY_TAGGED_CLIENTS" not in os.environ, reason="needs the clients, which .ci/run installs"
@@ -50,13 +50,78 @@ def test_no_race_loses_a_change_and_each_retry_lands(client, hooked):
             assert (path.read_text() if path.exists() else None) == race.result
 
 
+def test_a_denial_reaches_the_model_and_its_commands_work(client, hooked):
+    hooked.substitute("f", "line 5", "their five")
+    hooked.write({"notes/a": "theirs\n"})
+    # Codex's sandbox is as users have it, with `.git` read-only.
+    client.writes_git = False
+    with client as agent:
+        if hasattr(agent, "request"):
+            assert "others have uncommitted work here" in text_of(agent.request)
+        agent.read("f")
+        agent.edit("f", "line 6", "mine")
+        said = agent.shell("git checkout -- .")
+        assert "+their five" in said and "mine" in hooked.read("f")
+        assert "Reverted f" in agent.shell(printed_command(said))
+        assert hooked.read("f") == LINES.replace("line 5", "their five")
+        said = agent.shell("rm -r notes")
+        assert "+theirs" in said and (hooked.path / "notes").exists()
+        agent.shell(printed_command(said))
+        assert f"{GUARD}:" not in agent.shell("rm -r notes")
+        assert not (hooked.path / "notes").exists()
+        step = re.search(r"(\d+) [-\d]+ [:\d]+ .*notes/a", agent.shell("git apply-tagged log -n1"))
+        assert "Restored notes/a" in agent.shell(f"git apply-tagged restore {step[1]}")
+    assert hooked.writers() == {"f": {"outside": 1}, "notes/a": {"outside": 1}}
+
+
+def test_a_session_alone_hears_nothing_and_reports_its_end(client, hooked):
+    with client as agent:
+        said = [text_of(getattr(agent, "request", "")), agent.write("d/new", "mine\n")]
+        for line in "git stash -qu; git stash pop -q", "git checkout -q .", "git reset -q --hard":
+            said += [agent.read("f"), agent.edit("f", "line 6", "mine"), agent.shell(line)]
+        said += [agent.shell("rm -r d; git clean -fdq"), agent.shell("echo 1 >f")]
+        said.append(agent.shell("git apply-tagged commit -m mine"))
+    getattr(agent, "hook", str)("end")
+    assert [text for text in said if f"{GUARD}:" in text] == []
+    assert hooked.verify() == [("verified", 100)]
+    assert hooked.sql("SELECT called FROM sessions") == [(None,)]
+
+
+@real
+@pytest.mark.parametrize("name", REAL)
+def test_a_resumed_conversation_owns_its_lines(hooked, name):
+    hooked.tool("install", "--client", name)
+    hooked.commit()
+    with REAL[name](hooked) as agent:
+        agent.shell("echo mine >>f")
+    agent.resumes = True
+    with agent:
+        assert f"{GUARD}:" not in agent.shell("git checkout -q .")
+    assert hooked.read("f") == LINES
+
+
+@real
+def test_opencodes_subagent_writes_as_its_session(hooked):
+    hooked.tool("install", "--client", "opencode")
+    hooked.commit()
+    with REAL["opencode"](hooked) as agent:
+        task = {"description": "Help", "prompt": "Help.", "subagent_type": "general"}
+        agent.result = str
+        agent.call("task", "task", task)
+        agent.shell("echo helper >>f")
+        agent.call("end", None, None)
+        assert hooked.read("f").endswith("helper\n")
+        agent.shell("git checkout -q .")
+    assert hooked.read("f") == LINES and len(hooked.sql("SELECT * FROM conversations")) == 2
+
+
 def test_a_shell_overwrite_is_reported_and_its_commit_rejected(client, hooked):
     head = hooked.git("rev-parse", "HEAD")
     with client as agent:
         agent.shell("cp f old && cat f")
         hooked.substitute("f", "line 5", "their five")
-        said = agent.shell("sed s/^line.9/nine/ old >f")
-        assert "overwritten someone's change to f" in said and "+their five" in said
+        said = agent.unforeseen("sed s/^line.9/nine/ old >f")
+        assert "overwritten the work of a person (outside) in f" in said and "+their five" in said
         assert "their five" in agent.shell("git commit -qam nine")
         assert hooked.git("rev-parse", "HEAD") == head
         agent.shell("sed -i 's/^line 5/their five/' f")
@@ -169,6 +234,8 @@ def test_one_client_stashes_while_the_other_works(hooked, first, second):
         said = [stasher.read("f"), stasher.edit("f", "line 3", "by the stasher")]
         heard = [worker.read("f"), worker.edit("f", "line 4", "by the worker")]
         hooked.substitute("f", "line 5", "by hand")
+        assert "by the worker" in stasher.shell("git stash")
+        said.append(stasher.shell("git apply-tagged accept f"))
         with ThreadPoolExecutor(1) as pool:
             stashing = pool.submit(stasher.shell, f"git stash; {wait}; git stash pop")
             while not (hooked.path / ".git/stashed").exists() and not stashing.done():

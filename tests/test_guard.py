@@ -115,8 +115,8 @@ def test_a_file_never_seen_counts_as_it_was_at_the_start(agent, hooked):
     with Replayed("claude", hooked, "later") as later:
         time.sleep(0.02)
         hooked.write({"changed": "theirs\n", "created": "theirs\n", "new.env": "theirs\n"})
-        names = ("clean", "dirty", "old.env", "changed", "created", "new.env")
-        assert [name for name in names if GUARD in later.write(name, "mine\n")] == [*names[3:]]
+        names = ("clean", "old.env", "dirty", "changed", "created", "new.env")
+        assert [name for name in names if GUARD in later.write(name, "mine\n")] == [*names[2:]]
 
 
 def test_a_pull_is_not_seen(agent, hooked):
@@ -177,7 +177,7 @@ def test_a_commands_own_change_is_seen(agent, hooked, command):
 )
 def test_what_a_command_overwrites(agent, hooked, command, is_lost):
     hooked.substitute("f", "line 5", "their five words")
-    assert ("+their five words" in agent.shell(command)) == is_lost
+    assert ("+their five words" in agent.unforeseen(command)) == is_lost
     agent.write("other", "x\n")
     hooked.git("add", "-A")
     assert hooked.run("git", "commit", "-qm", "x", status=None).status == is_lost
@@ -193,7 +193,7 @@ def test_a_presumed_loss_is_told_and_rejects_no_commit(agent, hooked):
 @pytest.fixture
 def overwritten(agent, hooked):
     hooked.substitute("f", "line 5", "their five")
-    said = agent.shell("seq -f 'line %g' 21 >f")
+    said = agent.unforeseen("seq -f 'line %g' 21 >f")
     hooked.restore = re.search("`(git apply-tagged restore .*?)`", said)[1]
     return hooked
 
@@ -230,7 +230,7 @@ def test_a_loss_that_is_committed_past_the_gate_is_stale(overwritten):
 
 def test_a_staged_overwrite_of_a_committed_change_is_rejected(agent, hooked):
     hooked.commit_files({"f": LINES.replace("line 5", "their five")})
-    agent.shell("seq -f 'line %g' 21 >f && git add f")
+    agent.unforeseen("seq -f 'line %g' 21 >f && git add f")
     agent.edit("f", "line 5", "their five")
     assert "their five" in rejection(hooked, "-q")
     hooked.commit()
@@ -437,8 +437,9 @@ def test_the_version_seen_takes_in_exactly_its_authors_changes(seed):
 @pytest.mark.git_version
 def test_an_overwrite_that_gemini_commits_at_once_does_not_pass(agent, hooked):
     with Replayed("gemini", hooked) as gemini:
+        gemini.read("f")
         hooked.substitute("f", "line 5", "their five")
-        assert "+their five" in gemini.shell("seq -f 'line %g' 21 >f && git commit -qam x")
+        assert "+their five" in gemini.unforeseen("seq -f 'line %g' 21 >f && git commit -qam x")
     if hooked.git("config", "hook.apply-tagged-pre-commit.event", status=None):
         assert hooked.git("log", "-1", "--format=%s") != "x"
     else:

@@ -31,7 +31,7 @@ def conflict(agent, hooked):
 def test_a_loss_in_a_named_folder_is_reported(agent, hooked, command):
     agent.read("d/a")
     hooked.substitute("d/a", "line 5", THEIRS)
-    assert THEIRS in agent.shell(command)
+    assert "restore" in agent.shell(f"cp -r d ../copy; {command}")
 
 
 @pytest.mark.parametrize(
@@ -41,14 +41,14 @@ def test_a_loss_to_other_text_is_reported(agent, hooked, command):
     upstream(hooked, "line 5", "upstream text")
     hooked.write({"../generate": "seq -f 'line %g' 20 | sed 's/line 5/generated/'\n"})
     hooked.substitute("f", "line 5", THEIRS)
-    assert THEIRS in agent.shell(command)
+    assert "restore" in agent.unforeseen(command)
 
 
 def test_a_subagents_unended_command_hides_nothing(agent, hooked):
     Replayed("claude", hooked, agent_id="helper").only_begin("shell", "make")  # refused
     agent.hook("turn")
     hooked.substitute("f", "line 5", THEIRS)
-    is_told = THEIRS in agent.shell("git checkout -q .")
+    is_told = THEIRS in agent.unforeseen("git checkout -q .")
     agent.shell("git ls-files | grep '^f' | xargs sed -i s/line/row/")
     hooked.commit("x", "--no-verify")
     assert (is_told, hooked.verify()[0][1]) == (True, 100)
@@ -70,17 +70,18 @@ def test_a_twin_in_the_output_does_not_count_as_seen(agent, hooked):
 
 def test_an_overwritten_binary_file_is_reported(agent, hooked):
     hooked.write({"b.bin": "a\0theirs"})
-    assert GUARD in agent.shell("printf 'a\\0mine' >b.bin")
+    assert "Nothing was written" in agent.shell("printf 'a\\0mine' >b.bin")
+    assert "restore" in agent.shell("cp b.bin ..; printf 'a\\0mine' >b.bin")
 
 
 def test_only_a_real_stash_loses_nothing(agent, hooked):
     hooked.substitute("f", "line 5", THEIRS)
-    assert THEIRS in agent.shell("git stash list; git checkout -- f")
+    assert "restore" in agent.unforeseen("git stash list; git checkout -- f")
 
 
 def test_a_loss_follows_a_rename(agent, hooked):
     hooked.substitute("f", "line 5", THEIRS)
-    assert THEIRS in agent.shell("seq -f 'line %g' 21 >f")
+    assert THEIRS in agent.unforeseen("seq -f 'line %g' 21 >f")
     agent.shell("git mv f g")
     hooked.run("git", "commit", "-qam", "x", status=1)
 
@@ -209,7 +210,7 @@ def test_an_operator_that_changes_during_a_command_is_no_formatting(agent, hooke
 def test_a_plain_git_diff_shows_a_change(agent, hooked):
     hooked.substitute("f", "line 5", THEIRS)
     agent.shell("git diff")
-    assert GUARD not in agent.shell("git checkout -q f")
+    assert GUARD not in agent.write("f", LINES)
 
 
 @pytest.mark.parametrize("command", ["git stash -q", "git apply-tagged undo"])

@@ -89,7 +89,7 @@ def test_a_large_file_and_a_crowded_folder_cost_no_other_file_its_guard(sessions
     assert len(hooked.writers()) == 1501
     assert "the log lacks" not in hooked.tool("status").err
     hooked.substitute("f", "line 5", "their five")
-    assert "+their five" in ann.shell("seq 3 >f") and len(ann.faults) == 1
+    assert "+their five" in ann.unforeseen("seq 3 >f") and len(ann.faults) == 1
     hooked.write({".gitignore": "many\nbig\n"})
     assert [*hooked.writers()] == [".gitignore", "f"]
     assert [pending["path"] for pending in hooked.pending()] == ["f"]
@@ -216,7 +216,7 @@ def test_expiry_spares_a_loss_a_whole_step_and_what_an_agent_knows(sessions, hoo
     ann.shell("mv a b")
     ann.write("own", "one\n")
     hooked.substitute("f", "line 5", "their five")
-    said = ann.shell("git checkout -q f")
+    said = ann.unforeseen("git checkout -q f")
     hooked.tool("log", "--expire=all")
     assert GUARD not in ann.write("own", "two\n")
     hooked.run("sh", "-c", re.search("`(git apply-tagged restore .*?)`", said)[1])

@@ -1,9 +1,11 @@
 """A person and three sessions share a checkout. Each line's text names its writer.
 
-Nobody destroys anyone's work here, so nobody may hear from the guard. SIMULATIONS sets the number
-of seeds, and SIMULATE_INSTALLED starts the installed command for every call.
+Nobody destroys anyone's work here, so the guard may speak only where a session stashes or commits
+others' lines. SIMULATIONS sets the number of seeds, and SIMULATE_INSTALLED starts the installed
+command for every call.
 """
 
+import json
 import os
 import random
 import re
@@ -40,6 +42,7 @@ class Checkout:
         self.guessed = {}
         """The lines that only a guess could place, and the writer that the rules give."""
         self.stashed = None
+        self.commits_own = seed % 5 == 0
         repo.tool("install", "--client", "claude", "--client", "codex")
         files = {f"{n}.py": "".join(self.new("base") for _ in range(6)) for n in "abc"}
         repo.commit_files(files)
@@ -68,12 +71,26 @@ class Checkout:
     def shell(self, who, line):
         if who == PERSON:
             return self.repo.run("sh", "-c", line, status=None).status
-        call = self.agents[who].only_begin("shell", line)
+        agent = self.agents[who]
+        call = agent.only_begin("shell", line)
+        if "this stash would take" in call.denial:
+            self.accept(who, call.denial)
+            call = agent.only_begin("shell", line)
         self.hears(call.denial)
-        call.run()
+        output = call.run()
         self.remember()
-        self.hears(call.end())
+        said = call.end()
+        self.hears("" if "git commit" in line and "that commit also holds" in said else said)
+        if "another agent that is at work" in output:
+            self.accept(who, output)
+            return self.shell(who, line)
         return call.status
+
+    def accept(self, who, said):
+        """Take other sessions' lines along, as the user wants here."""
+        named = set(re.findall(r"(?:claude|codex):\w+", said))
+        assert named and self.names[who] not in named, (said, self.story)
+        assert self.shell(who, re.search("`(git apply-tagged accept .*?)`", said)[1]) == 0
 
     def save(self, who, path, text):
         """Write a file in one of this writer's ways."""
@@ -175,10 +192,31 @@ class Checkout:
         is_one = self.repo.git("status", "--short", path).startswith(" M")
         line = f"git commit -qm x {path}" if is_one else "git add -A && git commit -qm x"
         head = self.repo.git("rev-parse", "HEAD")
+        if self.commits_own and who != PERSON:
+            self.commit_own(who, head)
+            return
         is_empty = not self.repo.git("diff", "HEAD") and not self.repo.git("ls-files", "-o")
         assert self.shell(who, line) == 0 or is_empty, self.story
         assert self.repo.verify("HEAD")[0][0] in ("verified", "unrecorded"), self.story
         self.check_note(head)
+
+    def commit_own(self, who, head):
+        files = self.repo.files()
+        status = self.shell(who, "git apply-tagged commit --json -m x >../said")
+        assert self.repo.files() == files
+        if status:
+            code = json.loads(self.repo.read("../said"))["errors"][0]["code"]
+            assert code in ("overlap", "no-change"), self.story
+            return
+        assert self.repo.verify("HEAD")[0][0] == "verified", self.story
+        before, after = (
+            {
+                found[0]
+                for found in NAME.finditer(self.repo.git("grep", "-h", "", rev, "--", "*.py"))
+            }
+            for rev in (head, "HEAD")
+        )
+        assert {name.partition("_")[0] for name in after - before} <= {who}, self.story
 
     def overlap(self, who):
         if call := self.running.pop(who, None):
@@ -245,7 +283,7 @@ class Checkout:
 
 
 @pytest.mark.parametrize(
-    "seed", sorted({*range(int(os.environ.get("SIMULATIONS", 4))), *ONCE_FAILED})
+    "seed", sorted({*range(int(os.environ.get("SIMULATIONS", 6))), *ONCE_FAILED})
 )
 def test_every_line_keeps_its_writer_and_nobody_hears_from_us(repo, seed):
     checkout = Checkout(repo, seed)

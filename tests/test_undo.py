@@ -78,6 +78,7 @@ def test_undo_all_of_what_is_not_a_line(sessions, hooked):
     hooked.substitute("old", "line 3", "by hand")
     hooked.write({"loose": {"text": "mine\n", "mode": "600"}})
     before = hooked.files()
+    ann.shell("cat gone loose binary")
     line = "rm gone loose; chmod +x tool; printf 'b\\0' >binary; mv old new; ln -s f link; : >empty"
     ann.shell(f'git apply-tagged run -- sh -c "{line}"')
     assert hooked.writers()["new"] == {ann.writer: 1, "outside": 1}
@@ -127,7 +128,7 @@ def test_a_deleted_folder_comes_back_after_a_commit(sessions, hooked):
     ann, _ = sessions
     hooked.write({"d/a": "a\n", "d/e/b": {"text": "b\n", "mode": "700"}, "d/x.env": "secret\n"})
     before = hooked.files()
-    ann.shell("rm -rf d")
+    ann.shell("git apply-tagged accept d && rm -rf d")
     ann.shell("git commit -q --allow-empty -m other")
     hooked.git("gc", "-q", "--prune=now")
     (step,) = hooked.steps("--by", ann.writer)

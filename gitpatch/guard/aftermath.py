@@ -42,7 +42,8 @@ def _take_in(conversation: Conversation, change: Change) -> None:
 
         note_loss(conversation, change)
     if not is_merged and not (change.is_presumed and change.start is None):
-        is_blind = change.is_blind or not is_spelled_out
+        # A checkout leaves nothing of an arrived line, so it cannot hide one.
+        is_blind = change.is_blind or not (is_spelled_out or step.source == "checkout")
         conversation.took_part_in(change, is_blind, only_layout=change.is_presumed)
 
 

@@ -177,6 +177,8 @@ class _Comparison:
         """Whether a file only lacks its unstaged lines, which a hook manager hides for a while."""
         if not found or staged.get(path) != found.entry or found.entry == entry_of(last.version):
             return False
+        if any(call.has_target(path, is_deleted=False) for call in self._calls):
+            return False
         file = Writers(self._log).of(path, self._survey.earlier)
         known = {line[:2] for line in at_all_depths([*file.lines, *file.facts])}
         return all(line[:2] in known for side in file.lines_in(found) for line in side)

@@ -50,9 +50,9 @@ class Others:
         return bool(self.log.database.value(query, os.fsencode(path), below, self.me, GIT))
 
     def is_own(self, change: Change) -> bool:
-        """Whether it is the session's, or will be once its running command has ended."""
+        """Whether it is the session's, or a target of a command of its that has yet to end."""
         is_claimed = change.step.is_claimed and change.step.call in self._own_calls
-        return change.writer == self.me or is_claimed
+        return change.writer == self.me or (is_claimed and not change.is_presumed)
 
     def left_alone_since(
         self, path: str, data: bytes | None, but_git: bool, below: int | None = None

@@ -34,6 +34,9 @@ def text_of(value):
 
 
 class RealClient(Tools):
+    resumes = False
+    """It goes on with its last conversation."""
+
     def __init__(self, repo, folder=""):
         super().__init__(repo)
         self.home = repo.path.with_name(f"home-{self.name}")
@@ -154,7 +157,7 @@ class Claude(AnthropicWire):
             "Grep",
             "mcp__apply-tagged",
         ]
-        return [program, "-p", "go", *allowed], variables | {
+        return [program, "-p", "go", *["--continue"] * self.resumes, *allowed], variables | {
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": 1
         }
 
@@ -173,6 +176,7 @@ class Opencode(AnthropicWire):
         return [
             PACKAGES / "opencode-linux-x64/bin/opencode",
             "run",
+            *["--continue"] * self.resumes,
             "--title",
             "t",
             "go",
@@ -194,6 +198,7 @@ class Gemini(RealClient):
         self.save(".gemini/settings.json", settings)
         program = ["node", PACKAGES / "@google/gemini-cli/bundle/gemini.js", "-m", "gemini-2.5-pro"]
         variables = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": URL}
+        program += ["--resume", "latest"] * self.resumes
         return [*program, "--approval-mode", "yolo", "-p", "go"], variables
 
     def answer(self, tool, arguments):
@@ -234,6 +239,7 @@ wire_api = "responses"
         if (self.repo.path / ".codex/config.toml").exists():
             for setting in "required=true", 'tools.apply_patch.approval_mode="approve"':
                 options += ["-c", f"mcp_servers.apply-tagged.{setting}"]
+        options += ["resume", "--last"] * self.resumes
         return [self.program, "exec", "-s", "workspace-write", *options, "go"], {"FAKE_KEY": KEY}
 
     def listed_hooks(self):

@@ -142,7 +142,8 @@ class Call:
         return self._agent.repo.read(path)
 
     def _write(self, path, content):
-        (self._agent.repo.path / path).write_text(content)
+        (file := self._agent.repo.path / path).parent.mkdir(exist_ok=True)
+        file.write_text(content)
 
     def _edit(self, path, old, new, *_):
         if (text := self._read(path)).count(old) == 1:

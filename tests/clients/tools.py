@@ -30,6 +30,10 @@ class Tools:
         }[self.name]
         return self.call("shell", tool, {key: command})
 
+    def unforeseen(self, command):
+        """Run a command that discards `f`. The guard takes that for safe once it is copied."""
+        return self.shell(f"cp f .git/copy; {command}")
+
     def read(self, path):
         if self.name == "codex":
             return self.shell(f"cat {path}")
