@@ -96,6 +96,12 @@ rm -rf .
 cd .. && rm -rf repo/src
 mv src old && rm -rf old
 mv src old
+git mv src/app.py src/new.py && git reset --hard
+mv src/app.py src/new.py && git checkout -- src && git clean -f src
+cp src/app.py src/kept && git checkout -- src
+cp src/app.py src/kept && rm -rf src
+cp src/app.py kept && git checkout src && mv kept src/app.py
+mkdir -p ../new && cp -r ../new/. src/
 cp -r src ../kept && rm -rf src
 echo new >src/app.py
 echo new >>src/app.py

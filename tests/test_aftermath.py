@@ -83,6 +83,12 @@ def test_what_loses_nothing(late, line):
     assert "restore" not in late.shell(line)
 
 
+def test_an_edit_of_a_file_that_was_committed_meanwhile_loses_nothing(sessions, hooked):
+    hooked.commit_files({"n": "alpha\nbeta\ngamma\n"})
+    for change in "s/alpha/first/", "s/first/other/":
+        assert GUARD not in sessions[0].shell(f"sed -i {change} n")
+
+
 @pytest.mark.parametrize("is_read", [True, False])
 def test_to_delete_a_line_by_name_is_a_loss_unless_it_was_shown(sessions, hooked, is_read):
     hooked.substitute("f", "line 5\n", f"line 5\n{THEIRS}\n")

@@ -169,6 +169,51 @@ def test_staged_lines_that_the_worktree_lacks_stay_staged(sessions, hooked):
     assert changed(hooked) == ["-first try", "+second try"]
 
 
+@pytest.mark.parametrize("line", ["sed -i s/line.5/mine/ f", "rm f", "printf 'a\\0' >f"])
+def test_a_change_that_only_the_index_has_is_not_dropped(sessions, hooked, line):
+    hooked.run("sh", "-c", "sed -i s/line.5/theirs/ f; git add f; git show HEAD:f >f")
+    sessions[0].shell(line)
+    assert commit(sessions[0])["errors"][0]["code"] == "overlap"
+    assert "+theirs" in changed(hooked, "--cached")
+
+
+def test_a_draft_that_the_session_has_staged_does_not_stay(sessions, hooked):
+    sessions[0].shell("echo first draft >>f && git add f && sed -i 's/first draft/final/' f")
+    assert commit(sessions[0])["ok"] and hooked.git("status", "--short") == ""
+
+
+def test_a_staged_twin_stays_staged(sessions, hooked):
+    hooked.substitute("f", "line 5\n", "line 5\nimport os\n")
+    hooked.git("add", "f")
+    sessions[0].shell("sed -i '5a import os' f")
+    assert commit(sessions[0])["ok"]
+    assert changed(hooked, "--cached") == changed(hooked, "HEAD") == ["+import os"]
+
+
+def test_a_function_that_is_added_beside_anothers(sessions, hooked):
+    hooked.commit_files({"g": "a() {\n  one\n}\n"})
+    hooked.write({"g": hooked.read("g") + "\np() {\n  person\n}\n"})
+    sessions[0].read("g")
+    sessions[0].edit("g", "  one\n}\n", "  one\n}\n\nq() {\n  ann\n}\n")
+    assert commit(sessions[0])["ok"] and hooked.verify() == VERIFIED
+    assert hooked.git("show", "HEAD:g") == "a() {\n  one\n}\n\nq() {\n  ann\n}"
+
+
+def test_a_file_in_the_place_of_a_folder_that_another_deleted(sessions, hooked):
+    hooked.commit_files({"d/a": "x\n"})
+    hooked.run("rm", "-r", "d")
+    sessions[0].shell("echo mine >d")
+    assert "deletion of d/a" in commit(sessions[0])["errors"][0]["message"]
+
+
+def test_a_line_that_git_once_had_there_is_the_typists(sessions, hooked):
+    ann, _ = sessions
+    upstream(hooked, "line 5", "five")
+    for line in "git merge -q --squash upstream", "git reset -q --hard", "sed -i s/line.5/five/ f":
+        ann.shell(line)
+    assert commit(ann)["paths"] == ["f"]
+
+
 def test_refusals(sessions, hooked):
     ann, _ = sessions
     upstream(hooked, "line 5", "theirs")

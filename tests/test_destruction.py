@@ -131,7 +131,13 @@ def test_an_ignored_file_is_named_and_can_be_restored_once_accepted(hooked):
 
 
 @pytest.mark.parametrize(
-    "line", ["git worktree remove -f ../w", "rm -rf ../w", "git -C ../w restore ."]
+    "line",
+    [
+        "git worktree remove -f ../w",
+        "git worktree remove --force w",
+        "rm -rf ../w",
+        "git -C ../w restore .",
+    ],
 )
 def test_work_in_another_worktree(sessions, hooked, line):
     ann, _ = sessions
@@ -221,6 +227,17 @@ def test_lines_that_were_shown_may_be_dropped(sessions, hooked):
             "git apply ../p",
             "git checkout -q .",
         ],
+        [
+            "sed -i s/.3/a/ f; git commit -qam a",
+            "sed -i s/.9/b/ f",
+            "git rebase -qf --autostash @~2",
+        ],
+        [
+            "git switch -qc b; cat f; sed -i s/1/a/ f; git commit -qam a",
+            "git switch -q - && sed -i s/1/b/ f",
+        ],
+        ["git worktree add -q ../w && cd ../w && echo x >>f", "git worktree remove -f ../w"],
+        ["echo x >>f; git add f; sed -i s/x/y/ f", "git reset -q --hard"],
         ["git mv f g", "git stash -q", "git stash pop -q", "git reset -q --hard"],
     ],
 )
@@ -229,6 +246,31 @@ def test_a_session_that_is_alone_hears_nothing(sessions, hooked, lines):
     hooked.write({"../generate": "echo generated >>f"})
     assert [said for line in lines if f"{GUARD}:" in (said := ann.shell(line))] == []
     assert ann.hook("stop") == "" and ann.faults == []
+
+
+def test_a_file_that_the_line_itself_stops_ignoring(hooked):
+    hooked.tool("install", "--client", "claude")
+    hooked.commit_files({".gitignore": "*.env\n"})
+    hooked.run("sh", "-c", "echo notes >>.gitignore; echo mine >notes; touch a.env; sleep 0.02")
+    line = "git stash -q; git clean -fdq; git stash pop -q"
+    with Replayed("claude", hooked) as agent:
+        (accept,) = commands_in(agent.shell(line))
+        assert accept.endswith("accept notes")
+        agent.shell(accept)
+        agent.shell(line)
+    hooked.tool("restore", hooked.steps("-n1", "notes")[0]["step"])
+    assert hooked.read("notes") == "mine\n"
+
+
+def test_more_ways_to_the_same_loss(sessions, hooked):
+    ann, _ = sessions
+    ann.shell("echo mine >>f; git commit -qam mine")
+    hooked.run("sh", "-c", "echo theirs >>f; git add f; sed -i '$d' f")
+    assert "a person" in ann.shell("git reset --hard")
+    hooked.write({"d/new": "theirs\n", "../old/new": "older\n"})
+    assert "+theirs" in ann.shell("cp -r ../old/. d/")
+    hooked.git("config", "clean.requireForce", "false")
+    assert "+theirs" in ann.shell("git clean -d")
 
 
 @pytest.mark.parametrize("bulk", ["cat >big <<E\n{}E\n", "echo '{}' >big; ", "{}"])

@@ -76,7 +76,9 @@ def test_zsh_completion(repo, typed, offered):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/log.md", "docs/sharing.md", "docs/patch-format.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/log.md", "docs/sharing.md", "docs/patch-format.md"]
+)
 @pytest.mark.installed
 def test_the_examples_in_the_docs(repo, page):
     """A `console` block is a transcript: `$ ` starts a command, and the rest is what it prints."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from gitpatch.errors import failure
-from gitpatch.repo.git import nul_split
+from gitpatch.repo.git import worktree_tops
 from gitpatch.repo.workspace import Workspace, open_workspace
 
 
@@ -19,10 +19,7 @@ def worktree_of(home: Workspace, names: Callable[[], Iterable[str]]) -> Iterator
     ):
         yield home
         return
-    fields = nul_split(repository.git.run("worktree", "list", "--porcelain", "-z"))
-    listed = (
-        os.path.realpath(f.removeprefix("worktree ")) for f in fields if f.startswith("worktree ")
-    )
+    listed = worktree_tops(repository.git)
     tops = sorted((top for top in listed if os.path.exists(f"{top}/.git")), key=len, reverse=True)
     chosen = {_top_of(name, home, tops) for name in names()}
     if len(chosen) > 1:

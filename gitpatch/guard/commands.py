@@ -1,13 +1,13 @@
 """Before a shell command: log the worktree as the command will find it, and judge the command."""
 
 import os
-from itertools import islice
+from itertools import chain, islice
 
 from gitpatch.guard.places import locate
 from gitpatch.guard.shell import actions
 from gitpatch.guard.shell.effects import Effects
 from gitpatch.guard.verdict import Verdict
-from gitpatch.log.calls import Call
+from gitpatch.log.calls import Call, save_call
 from gitpatch.log.catch_up import catch_up
 from gitpatch.log.conversation import Conversation
 from gitpatch.log.model import Version
@@ -20,6 +20,7 @@ from gitpatch.repo.stashes import list_stashes
 # Ignored files are kept within a budget that `.env` meets and `node_modules` does not.
 _IGNORED_FILES = 100
 _IGNORED_SIZE = 1 << 20
+_NAMED_FILES = 1000
 
 
 def prepare(log: Log, call: Call, effects: Effects) -> None:
@@ -38,14 +39,20 @@ def prepare(log: Log, call: Call, effects: Effects) -> None:
         call.stashes = list_stashes(repository)
     if call.skips_git_hooks and repository.is_in_progress("REBASE_HEAD"):
         call.stopped_at = repository.read_ref("REBASE_HEAD")
-    catch_up(log, _doomed_files(log, call, effects), is_whole=True)
+    named = (
+        _few_files(log, path, may_be_folder=False) for path in sorted(call.written | call.removed)
+    )
+    catch_up(log, list(islice(chain.from_iterable(named), _NAMED_FILES)), is_whole=True)
     call.head = log.head
 
 
-def judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> None:
-    """Add to the verdict what the command would take from others."""
+def judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> bool:
+    """Add to the verdict what the command would take from others.
+
+    Return whether it has git delete ignored files.
+    """
     if not any(isinstance(action, actions.Destructive) for action in effects.actions):
-        return
+        return False
     from gitpatch.guard.edits import Guard
     from gitpatch.guard.forecast import Forecast
     from gitpatch.guard.threats import JUDGED_FILES, threat_of
@@ -61,6 +68,27 @@ def judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> Non
     for path in sorted(judged)[:JUDGED_FILES]:
         guard.check_by_name(path, forecast.replaced[path])
     verdict.conflicts += guard.conflicts
+    return bool(forecast.cleaned)
+
+
+def open_call(log: Log, call: Call, effects: Effects, cleans_ignored: bool = False) -> None:
+    """Keep the ignored files in the folders that the command deletes, and open its call."""
+    top = log.workspace.location.top
+    folders = [place for place in call.removed if disk.is_folder(os.path.join(top, place))]
+    cleaned = (
+        # Git expands a quoted glob itself.
+        path if os.path.lexists(path := os.path.join(action.scope.folder, name)) else top
+        for action in effects.actions
+        if isinstance(action, actions.Clean) and (cleans_ignored or action.takes_ignored)
+        for name in action.scope.pathspecs
+    )
+    ignored = ignored_within(log.repository, [*folders[:_IGNORED_FILES], *locate(top, cleaned)])
+    call.removed.update(ignored)
+    doomed = chain.from_iterable(_few_files(log, place, may_be_folder=True) for place in ignored)
+    if named := list(islice(doomed, _NAMED_FILES)):
+        catch_up(log, named)
+    with log.locked():
+        save_call(log, call)
 
 
 def foreseen_commit(log: Log, effects: Effects) -> dict[str, Version | None]:
@@ -68,28 +96,6 @@ def foreseen_commit(log: Log, effects: Effects) -> dict[str, Version | None]:
     from gitpatch.guard.forecast import Forecast
 
     return Forecast(log, effects.actions, to_the_end=True).committed
-
-
-def _doomed_files(log: Log, call: Call, effects: Effects) -> list[str]:
-    """Return the small files that the command may overwrite or delete, ignored ones too."""
-    top = log.workspace.location.top
-    folders = [place for place in call.removed if disk.is_folder(os.path.join(top, place))]
-    cleaned = (
-        # Git expands a quoted glob itself.
-        path if os.path.lexists(path := os.path.join(action.scope.folder, name)) else top
-        for action in effects.actions
-        if isinstance(action, actions.Clean) and action.takes_ignored
-        for name in action.scope.pathspecs
-    )
-    ignored = ignored_within(log.repository, [*folders[:_IGNORED_FILES], *locate(top, cleaned)])
-    files = sorted((call.written | call.removed).difference(folders))
-    call.removed.update(ignored)
-    doomed = (
-        path
-        for place in (*files, *ignored)
-        for path in _few_files(log, place, place not in call.written)
-    )
-    return list(islice(doomed, 10 * _IGNORED_FILES))
 
 
 def _few_files(log: Log, place: str, may_be_folder: bool) -> list[str]:

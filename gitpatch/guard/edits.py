@@ -148,7 +148,7 @@ class Guard:
         if file.seen == file.current:
             return
         # A file that was never read is no older copy, whatever git has done to it.
-        if others.left_alone_since(path, file.seen, but_git=not conversation.has_read(path)):
+        if others.left_alone_since(path, file.seen, but_git=not conversation.knows_some_of(path)):
             file.seen = file.current
         file.seen = conversation.with_lines_of(path, file.seen, file.current, others.is_own)
 

@@ -5,7 +5,8 @@ earlier action of the line has stashed, committed, copied or accepted it.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+import posixpath
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile
@@ -47,20 +48,22 @@ class Forecast:
         self._log, self._top = log, log.workspace.location.top
         self._index = Index(log.repository)
         self._saved: set[str] = set()
-        """The files and folders that have been put somewhere safe, or are gone already."""
-        self._moved: dict[str, str] = {}
+        """The files and folders that are committed, accepted or copied out of the worktree."""
+        self._copied: set[str] = set()
+        self._homes: dict[str, set[str]] = {}
+        """The places that have a file's lines, once an action has touched it."""
+        self._tracked_homes: set[str] = set()
+        self._put: Versions = {}
         self._stash: list[_File] = []
         """The files of the line's last stash."""
         self._away: set[str] = set()
         """Those that a stash has taken out of the worktree."""
-        self.discarded: Versions = {}
-        """The version that each file would be put at."""
         self.stashed: Versions = {}
         self.unstaged: Versions = {}
         """The staged versions that would go, and that the worktree does not have."""
         self.committed: Versions = {}
         self.cleaned: list[str] = []
-        """All that `git clean -x` would delete."""
+        """The ignored files that `git clean` would delete."""
         self.replaced: dict[str, actions.Overwrite | actions.Delete] = {}
         self.moves_head = False
         needed = dropwhile(lambda action: not (to_the_end or _may_destroy(action)), line[::-1])
@@ -69,6 +72,8 @@ class Forecast:
                 self._play_on_path(action)
             elif self._is_here(action[0]):
                 self._play_git(action)
+        self.discarded = {p: v for p, v in self._put.items() if not self._homes[p]}
+        """The version that each file would be put at."""
 
     def _play_on_path(self, action: Action) -> None:
         match action:
@@ -76,22 +81,52 @@ class Forecast:
                 is_above = f"{self._top}{os.sep}".startswith(os.path.join(path, ""))
                 places = {"."} if is_above else set(self._located(path))
                 for changed in self._changed if places else ():
-                    if lies_in(self._moved.get(changed, changed), places):
+                    if lies_in(changed, places):
                         self._discard(changed, None)
+                self._lose_homes(places)
+            case actions.Overwrite(path, str() as source) if os.path.isdir(source):
+                self._copy_folder_onto(source, path)
             case actions.Delete(path) | actions.Overwrite(path):
                 for found in self._located(path, isinstance(action, actions.Overwrite)):
-                    if not lies_in(found, self._saved):
+                    if not lies_in(found, self._saved | self._copied):
                         self.replaced.setdefault(found, action)
-            case actions.Copy(path, str() as target) if here := self._located(path):
-                self._move(here[0], next(iter(self._located(target)), None))
-            case actions.Copy(path) | actions.Accept(path):
+                    self._lose_homes({found})
+            case actions.Copy():
+                self._copy(action)
+            case actions.Accept(path):
                 self._saved.update(self._located(path))
 
-    def _move(self, source: str, target: str | None) -> None:
-        self._saved.add(source)
-        for path in self._changed if target else ():
-            if lies_in(path, {source}):
-                self._moved[path] = f"{target}{path.removeprefix(source)}"
+    def _copy_folder_onto(self, source: str, target: str) -> None:
+        for folder in self._located(target):
+            for path in (path for path in self._changed if lies_in(path, {folder})):
+                new = os.path.join(source, os.path.relpath(path, folder))
+                if os.path.isfile(new):
+                    self._play_on_path(actions.Overwrite(os.path.join(self._top, path), new))
+
+    def _copy(self, copy: actions.Copy) -> None:
+        targets = self._located(copy.target) if copy.target else []
+        for source in self._located(copy.path):
+            self._copied.add(source)
+            for path in self._changed:
+                homes = self._homes.get(path, {path})
+                inside = {home for home in homes if lies_in(home, {source})}
+                if inside and not targets:
+                    self._saved.add(path)
+                elif inside:
+                    new = {
+                        posixpath.normpath(f"{targets[0]}/{posixpath.relpath(h, source)}")
+                        for h in inside
+                    }
+                    self._homes[path] = (homes - inside if copy.moves else homes) | new
+                    self._tracked_homes |= new if copy.is_tracked else set()
+
+    def _lose_homes(self, places: set[str], is_lost: Callable[[str], bool] = bool) -> None:
+        """Delete the copies at some places."""
+        for path, homes in self._homes.items():
+            lost = {home for home in homes - {path} if lies_in(home, places) and is_lost(home)}
+            if lost and not lies_in(path, self._saved):
+                homes -= lost
+                self._put.setdefault(path, None)
 
     def _play_git(self, action: Action) -> None:
         match action:
@@ -164,32 +199,57 @@ class Forecast:
     def _reset(self, scope: Scope, revision: str) -> None:
         tree = self._tree(revision) or self._head
         self.moves_head |= revision != "HEAD"
+        self._lose_homes(self._tracked_homes)
         for file in self._in(scope):
             version = as_version(tree.entry(file.path))
             if version or file.is_tracked:
                 self._put_at(file, version, with_index=True)
 
     def _clean(self, clean: actions.Clean) -> None:
-        scope = clean.scope
-        listed = pathspecs.cleaned(self._log.repository, scope.folder, scope.pathspecs, *clean[1:])
+        scope, repository = clean.scope, self._log.repository
+        if not clean.is_forced and repository.config.flag("clean.requireForce", True):
+            return
+        listed = self._cleaned_by(clean)
         # An earlier action may have changed what is tracked.
-        covered = set(listed)
         for file in self._in(scope):
             was_tracked = self._staged_now(file.path) is not None and not clean.only_ignored
-            if not file.is_tracked and (was_tracked or file.path in covered):
+            if not file.is_tracked and (was_tracked or file.path in listed):
                 self._put_at(file, None)
-        if clean.takes_ignored:
-            folder = os.path.realpath(scope.folder)
-            named = locate(self._top, (os.path.join(folder, name) for name in scope.pathspecs))
-            spared = self._saved | pathspecs.ignored_places(self._log.repository, named)
-            ignored = (path for path in listed if path not in self._files)
-            self.cleaned += (path for path in ignored if not lies_in(path, spared))
+        folder = os.path.realpath(scope.folder)
+        named = locate(self._top, (os.path.join(folder, name) for name in scope.pathspecs))
+        if not (clean.only_ignored or clean.excluded):
+            self._lose_homes(set(named), lambda home: home not in self._tracked_homes)
+        if ignored := (
+            listed - self._files.keys() if clean.takes_ignored else self._unignored(clean)
+        ):
+            spared = self._saved | self._copied | pathspecs.ignore_rules(repository, named).keys()
+            self.cleaned += sorted(path for path in ignored if not lies_in(path, spared))
+
+    def _cleaned_by(self, clean: actions.Clean) -> set[str]:
+        repository, scope = self._log.repository, clean.scope
+        return set(pathspecs.cleaned(repository, scope.folder, scope.pathspecs, *clean[1:5]))
+
+    def _unignored(self, clean: actions.Clean) -> set[str]:
+        """Return the files that it deletes since an earlier action has taken their ignore rule."""
+        versions = dict.fromkeys(self.replaced) | self._put
+        versions |= {path: self._files[path].committed for path in self._away}
+        texts = {
+            path: os.fsdecode((version and self._log.contents.get(version.id)) or b"").split("\n")
+            for path, version in versions.items()
+            if posixpath.basename(path) == ".gitignore"
+        }
+        ignored = self._cleaned_by(clean._replace(only_ignored=True)) if texts else set()
+        rules = pathspecs.ignore_rules(self._log.repository, list(ignored)) if ignored else {}
+        return {
+            p
+            for p, (file, rule) in rules.items()
+            if rule not in map(str.strip, texts.get(file, [rule]))
+        }
 
     def _put_at(self, file: _File, version: Version | None, with_index: bool = False) -> None:
         if file.path in self._away or self._index.skips_worktree(file.path):
             return
-        if file.path not in self._moved:
-            self._discard(file.path, version)
+        self._discard(file.path, version)
         if with_index:
             known = map(entry_of, (None, file.version, file.committed, version))
             if entry_of(file.staged) not in known and not lies_in(file.path, self._saved):
@@ -197,8 +257,9 @@ class Forecast:
             file.staged = version
 
     def _discard(self, path: str, version: Version | None) -> None:
-        if path not in self._away and not lies_in(self._moved.get(path, path), self._saved):
-            self.discarded[path] = version
+        if path not in self._away and not lies_in(path, self._saved):
+            self._homes[path] = self._homes.get(path, set()) - {path}
+            self._put[path] = version
 
     def _located(self, path: str, follows_links: bool = False) -> list[str]:
         return locate(self._top, [path], follows_links)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -24,6 +25,7 @@ from gitpatch.log.model import Version
 from gitpatch.log.scanner import status_of
 from gitpatch.log.sessions import end_session, note_call
 from gitpatch.log.store import Log
+from gitpatch.repo import disk
 from gitpatch.repo.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -208,14 +210,13 @@ class _Handler:
             with self.going_on():
                 commands.prepare(log, call, effects)
                 self._take_in(conversation)
-            commands.judge(conversation, effects, self.verdict)
+            cleans_ignored = commands.judge(conversation, effects, self.verdict)
             if running.skips_git_hooks and "commit" in effects.git_verbs:
                 files = commands.foreseen_commit(log, effects)
                 may_stage = any(isinstance(action, Stage) for action in effects.actions)
                 self.verdict.rejections += self._hooks.before(log, call.writer, files, may_stage)
             if not (self.verdict.is_denial or self.verdict.faults):
-                with log.locked():
-                    save_call(log, call)
+                commands.open_call(log, call, effects, cleans_ignored)
                 opened.append(log.workspace.location.top)
         for log in self._logs(opened if self.verdict.is_denial else ()):
             if call_there := self._open_call(log):
@@ -225,10 +226,12 @@ class _Handler:
         from gitpatch.guard.shell.effects import effects_of
 
         effects = effects_of(finished.line, self._folder)
-        # The command may have left the worktree in which it began.
-        for conversation in self._conversations([*effects.places, finished.project]):
+        ended = None
+        # The command may have left the worktree in which it began, also for one that it has added.
+        for conversation in self._conversations([finished.project, *effects.places]):
             log = conversation.log
-            if call := self._open_call(log):
+            if call := self._open_call(log) or (ended and _in_new_worktree(log, ended)):
+                ended = call
                 end_call(log, call)
                 self._look_back(conversation, call, "commit" in effects.git_verbs)
             self._report_losses(conversation)
@@ -250,7 +253,7 @@ class _Handler:
             from gitpatch.guard.losses import note_dropped_stashes
 
             self.verdict.dropped_stashes += note_dropped_stashes(conversation, call)
-        if commits and call.head != conversation.log.head:
+        if commits and call.head and call.head != conversation.log.head:
             from gitpatch.guard.company import committed_work
             from gitpatch.log.others import Others
 
@@ -347,6 +350,17 @@ class _Handler:
     def _locate(self, log: Log, name: str | None) -> str | None:
         found = locate(log.workspace.location.top, [real_path(self._folder, name)] if name else [])
         return found[0] if found else None
+
+
+def _in_new_worktree(log: Log, call: Call) -> Call | None:
+    """Open a command's call in a worktree that was added while it ran. Nobody else was there."""
+    link = disk.status(os.path.join(log.workspace.location.top, ".git"))
+    if log.head or not (link and stat.S_ISREG(link.st_mode) and link.st_ctime > call.began):
+        return None
+    there = Call(call.key, call.writer, call.agent, call.conversation, writes_all=True)
+    with log.locked():
+        save_call(log, there)
+    return there
 
 
 def _is_older(log: Log, path: str, call: Call) -> bool:

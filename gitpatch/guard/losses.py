@@ -35,21 +35,23 @@ def note_loss(conversation: Conversation, change: Change) -> None:
         conversation.content(path, change.start),
         conversation.content(change.path, change.after),
     )
-    seen, has_read = conversation.version_seen(path, before, change.id), conversation.has_read(path)
-    if seen != before and others.left_alone_since(path, seen, not has_read, change.id):
+    seen = conversation.version_seen(path, before, change.id)
+    is_ignored = seen != before and bool(log.ignored([path]))
+    has_copy = conversation.has_read(path) if is_ignored else conversation.knows_some_of(path)
+    if seen != before and others.left_alone_since(path, seen, not has_copy, change.id):
         seen = before
     if seen == before and not others.have_changed(change.path, below=change.id):
         return
-    if not has_read and log.ignored([path]):
+    if not has_copy and log.ignored([path]):
         return
     step = _Removal(others, change, before, after)
-    arrived = step.overwritten(seen) if seen != before else []
+    arrived = step.overwritten(seen, has_copy) if seen != before else []
     older, discarded = step.discarded(conversation)
     if (arrived or discarded) and not _was_committed(log, change):
         seen, blocks = (older, discarded) if len(discarded) > len(arrived) else (seen, arrived)
         loss = Loss(change, change.path, seen, before, after, blocks, writers=step.writers)
         loss.session, loss.conversation = conversation.writer, conversation.id
-        loss.is_presumed, loss.stops_anyone = change.is_presumed, has_read and bool(arrived)
+        loss.is_presumed, loss.stops_anyone = change.is_presumed, has_copy and bool(arrived)
         loss.save(log)
 
 
@@ -77,14 +79,17 @@ class _Removal:
         self.writers = sorted({str(others.writer_of(path, line)) for line in self._theirs})
         self._has_lines = bool(others.writers.texts_of(path, change.start)[0])
 
-    def overwritten(self, seen: bytes | None) -> list[Block]:
+    def overwritten(self, seen: bytes | None, has_copy: bool) -> list[Block]:
         """Return the changes that had arrived since `seen`, and are gone.
 
-        Git can give back what is committed, so for its steps only uncommitted lines count.
+        Git can give back what is committed, so that counts only against an agent's older copy.
         """
-        change = self._change
-        blocks = lost_to_command(seen, self._before, self._after, not change.is_presumed)
-        if change.step.writer == GIT:
+        change, others = self._change, self._others
+        # New text on a line that only a checkout has changed is an ordinary edit.
+        is_gits = others.left_alone_since(change.path, seen, but_git=True, below=change.id)
+        is_certain = not (change.is_presumed or is_gits)
+        blocks = lost_to_command(seen, self._before, self._after, is_certain)
+        if change.step.writer == GIT or not has_copy:
             return self._holding(self._theirs, seen, blocks)
         theirs = set(self._theirs)
         harmless = _texts([line for line in self._lines if line not in theirs])
@@ -129,8 +134,10 @@ class _Removal:
         self, older: bytes | None, blocks: list[Block]
     ) -> Iterator[tuple[Block, set[bytes]]]:
         old, new = split_lines(older or b""), split_lines(self._before or b"")
+        left = set(split_lines(self._after or b""))
         for block in blocks:
-            lines = new[slice(*block[2:])] or old[slice(*block[:2])]
+            arrived = new[slice(*block[2:])]
+            lines = [it for it in arrived if it not in left] or arrived or old[slice(*block[:2])]
             yield block, set(map(bytes.strip, lines)) if self._has_lines else set()
 
 

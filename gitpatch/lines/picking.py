@@ -7,7 +7,7 @@ just what the others had staged.
 from collections.abc import Callable
 from itertools import groupby
 
-from gitpatch.lines.seen import merged
+from gitpatch.lines.seen import changes_collide, merged
 from gitpatch.lines.uncommitted import Line, Lines, at_all_depths, bottom, text_of, without
 
 IsPicked = Callable[[Line], bool]
@@ -53,8 +53,11 @@ def _first_inside(
     return None
 
 
-def restaged(lines: Lines, staged: Lines, is_picked: IsPicked) -> bytes:
-    """Return the index's text for after the commit. `staged` has its lines before that."""
+def restaged(lines: Lines, staged: Lines, is_picked: IsPicked) -> bytes | None:
+    """Return the index's text for after the commit. `staged` has its lines before that.
+
+    None if others have staged a change of the picked lines' place.
+    """
 
     def is_own(line: Line) -> bool:
         return line.change is not None and is_picked(line)
@@ -63,7 +66,8 @@ def restaged(lines: Lines, staged: Lines, is_picked: IsPicked) -> bytes:
     keys = set(map(_key, at_all_depths(theirs)))
     both = without(lines, lambda line: is_left(line, is_picked) and _key(line) not in keys)
     # They may have staged lines that the worktree no longer has.
-    return merged(text_of(without(both, is_own)), text_of(both), text_of(theirs))
+    versions = text_of(without(both, is_own)), text_of(both), text_of(theirs)
+    return None if changes_collide(*versions) else merged(*versions)
 
 
 def _key(line: Line) -> object:

@@ -87,6 +87,12 @@ def merged(base: bytes, ours: bytes, theirs: bytes) -> bytes:
     return _combined(split_lines(base), _changes(base, ours), _changes(base, theirs))
 
 
+def changes_collide(base: bytes, ours: bytes, theirs: bytes) -> bool:
+    """Whether `merged` would drop a change of theirs."""
+    own = _changes(base, ours)
+    return any(_touches(own, change[0]) and change not in own for change in _changes(base, theirs))
+
+
 def holds_change(before: bytes, after: bytes, later: bytes) -> bool:
     """Whether `later` has each change from `before` to `after`, whatever else it has."""
     made = _changes(before, later)

@@ -70,7 +70,7 @@ class Past(Protocol):
         """Whether a command named the file as one that it writes."""
 
     def was_given_up(self, hunk: RemovedHunk, before: int | None) -> bool:
-        """Whether its own writer discarded it. With `before`, at another HEAD than that."""
+        """Whether it is git's, or its writer discarded it: with `before`, at another HEAD."""
 
 
 class Rewrite:
@@ -83,6 +83,7 @@ class Rewrite:
         self._old = [lines[at] for at in self._live]
         self._texts = split_lines(data)
         self._blocks = quick_blocks(b"".join(line.text for line in self._old), data)
+        self._blocks = list(self._between_hunks(self._blocks))
         self._new = {
             new: self._old[old] for old, new in kept_lines(self._blocks, len(self._old)).items()
         }
@@ -121,6 +122,36 @@ class Rewrite:
     def relaid(self) -> list[Line]:
         """The old lines that only moved, or got another layout."""
         return [self._old[at] for at in self._spent]
+
+    def _between_hunks(self, blocks: list[Block]) -> Iterator[Block]:
+        """Slide each insertion out of an uncommitted hunk, where the same text allows that."""
+        first = 0
+        for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+            room = range(first, following.old_start if following else len(self._old) + 1)
+            is_inside = not block.old and self._splits_a_hunk(block.old_start)
+            slid = self._slid(block, room) if is_inside else block
+            first = slid.old_end + 1
+            yield slid
+
+    def _slid(self, block: Block, room: range) -> Block:
+        for step in -1, 1:
+            moved = block
+            while moved.old_start + step in room:
+                back = min(step, 0)
+                if self._texts[moved.new_start + back] != self._texts[moved.new_end + back]:
+                    break
+                moved = Block(*(edge + step for edge in moved))
+                if not self._splits_a_hunk(moved.old_start):
+                    return moved
+        return block
+
+    def _splits_a_hunk(self, at: int) -> bool:
+        old = self._old
+        return (
+            0 < at < len(old)
+            and old[at].change is not None
+            and old[at].change == old[at - 1].change
+        )
 
     def _fresh(self, block: Block) -> list[int]:
         return [at for at in block.new if at not in self._new]

@@ -39,6 +39,11 @@ class Authors:
         """Whether a command that may write is running."""
         return any(call.may_write for call in self._calls)
 
+    def stager(self) -> str:
+        """Return who has staged a version that the log never saw in the worktree."""
+        call = self._sole(lambda call: call.may_write)
+        return call.writer if call else OUTSIDE
+
     def git_call(self) -> str | None:
         """Return the id of the call that has had git write to the worktree, if that is known."""
         call = self._sole(lambda call: call.checks_out)
@@ -119,8 +124,13 @@ class Authors:
         if is_target and not (call.pops_stash and any(c.state for c in made)):
             return False
         if not call.pops_stash:
-            # `--keep-index` leaves what is staged.
-            return any(c.is_stashing for c in made[:1]) and path in self._survey.status.staged
+            survey = self._survey
+            # A rebase pops its autostash, and `--keep-index` leaves what is staged.
+            is_kept = any(c.is_stashing for c in made[:1]) and path in survey.status.staged
+            new = [stash for stash in survey.stashes if stash not in call.stashes]
+            gone = [stash for stash in call.stashes if stash not in survey.stashes]
+            is_put_aside = any(c.is_stashing for c in made) or survey.is_stashed(path, gone)
+            return is_kept or (is_put_aside and not survey.is_stashed(path, new))
         return any(c.is_stashing for c in made) or self._survey.is_stashed(path, call.stashes)
 
     def _made_in(self, call: Call, path: str) -> list[Change]:

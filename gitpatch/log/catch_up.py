@@ -163,6 +163,10 @@ class _Comparison:
         self._log_edits(changes)
         self._log_the_rest([c for c in changes.values() if _differs(c)])
         self._note_versions(found, known, set(changes))
+        if survey.is_whole:
+            live = {path: last.version.id for path, last in found.items() if last.version}
+            only_staged = dict(survey.status.staged.items() - live.items())
+            log.note_staged(only_staged, self._authors.stager())
         log.notices += self._scanner.notices()
         for call in self._running:
             confirm(log, call)

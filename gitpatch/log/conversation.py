@@ -98,6 +98,11 @@ class Conversation:
     def has_read(self, path: str) -> bool:
         return bool(self._row(path))
 
+    def knows_some_of(self, path: str) -> bool:
+        """Whether it was shown lines of a file, or wrote them. Only then can its copy be stale."""
+        glimpse = self.glimpse(path)
+        return glimpse.is_whole or glimpse.is_partial
+
     def may_keep(self, path: str) -> bool:
         """Whether to store a file that a command printed. For an ignored one, a tool had to."""
         is_stored = any(name and self.log.contents.has(name) for name, _ in self._row(path))

@@ -60,8 +60,10 @@ class Others:
         """Whether only the session has changed a file since it held `data`, or git as well."""
         name = None if data is None else self.log.contents.id_of(data)
         for change in self.log.history(path, below):
-            is_checkout = but_git and change.is_clean and change.step.writer == GIT
-            if change.old_path or not (is_checkout or self.is_own(change)):
+            is_gits = (
+                but_git and change.step.writer == GIT and (change.is_clean or change.is_stashing)
+            )
+            if change.old_path or not (is_gits or self.is_own(change)):
                 break
             if name == (change.before and (change.before.disk or change.before.id)):
                 return True

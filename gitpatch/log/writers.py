@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from gitpatch.anchors import split_lines
@@ -27,6 +27,7 @@ from gitpatch.lines.uncommitted import (
     committed,
     on_top_of,
     size_of,
+    without,
 )
 from gitpatch.lines.writers import Manner, RemovedHunk, Rewrite, removed_hunks
 from gitpatch.log.hunks import COMMITTED, FACTS, LINES, Hunks, decode, encode
@@ -37,6 +38,7 @@ from gitpatch.repo.worktree import Worktree
 _NOBODYS = Change("", None, None)
 _GITS = _NOBODYS._replace(step=_NOBODYS.step._replace(writer=GIT))
 _UNCOMPARED = Version(0, "")
+_RECENT_CHANGES = 100
 
 
 class Writers:
@@ -147,8 +149,10 @@ class _Lines:
         remover = (step.actor or OUTSIDE) if step.writer == GIT else step.writer
         # What went while a command ran, the person may not have removed.
         is_known = step.source != "stash" and not (removal.is_presumed and remover == OUTSIDE)
-        is_own = is_known and remover == change(hunk.lines[0].change or 0).writer
-        return is_own and (before is None or change(before).step.head != step.head)
+        writer = change(hunk.lines[0].change or 0).writer
+        is_own = is_known and remover == writer
+        is_old = before is None or change(before).step.head != step.head
+        return writer == GIT or (is_own and is_old)
 
     def rewrite(self, data: bytes, change: int, manner: Manner) -> Counter[int]:
         """Go to a new version. Return how many uncommitted lines of each change that removed."""
@@ -166,9 +170,13 @@ class _Lines:
             counts[line.change or UNKNOWN] += size_of(line)
         return +counts
 
-    def preview(self, data: bytes) -> tuple[Lines, Lines]:
-        """Return the lines that another version would have, and those that it would lose."""
-        rewrite = Rewrite(self.lines, data, UNKNOWN, Manner.RETURNED, self)
+    def preview(self, data: bytes, upto: int | None = None) -> tuple[Lines, Lines]:
+        """Return the lines that another version would have, and those that it would lose.
+
+        If it is the version that the change `upto` left, none of its lines is a later one's twin.
+        """
+        start = without(self.lines, lambda it: (it.change or 0) > upto) if upto else self.lines
+        rewrite = Rewrite(start, data, UNKNOWN, Manner.RETURNED, self)
         lines = on_top_of(rewrite.lines(), self.base)
         gone = removed_hunks(self.lines, [*lines, *rewrite.relaid])
         return lines, list(_lost(gone, lines))
@@ -315,7 +323,11 @@ class FileWriters:
         """Return the lines and the facts of another version, such as the staged one."""
         if entry_of(version) == entry_of(self.version):
             return [self.lines, self.facts]
-        return [lines for lines, _ in self._previews(version)]
+        recent = islice(self._writers.log.history(self.path), _RECENT_CHANGES)
+        left_it = (
+            c.id for c in recent if entry_of(c.after) == entry_of(version) and c.step.writer != GIT
+        )
+        return [lines for lines, _ in self._previews(version, next(left_it, None))]
 
     def lines_lost_to(self, version: Version | None) -> list[Lines]:
         """Return the uncommitted lines and facts that would go, were the file put at a version."""
@@ -323,8 +335,11 @@ class FileWriters:
             return [list(at_stake(self.lines)), list(at_stake(self.facts))]
         return [lost for _, lost in self._previews(version)]
 
-    def _previews(self, version: Version | None) -> Iterator[tuple[Lines, Lines]]:
-        return map(_Lines.preview, self._texts, self._writers.texts_of(self.path, version))
+    def _previews(
+        self, version: Version | None, upto: int | None = None
+    ) -> list[tuple[Lines, Lines]]:
+        texts = self._writers.texts_of(self.path, version)
+        return [text.preview(data, upto) for text, data in zip(self._texts, texts, strict=True)]
 
     def _take_over(self, change: Change, old_path: str) -> None:
         """Go on from the state in which the file left its old name."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitpatch.errors import GitPatchError, Notice
-from gitpatch.guard.commands import prepare
+from gitpatch.guard.commands import open_call, prepare
 from gitpatch.guard.shell.effects import effects_of
-from gitpatch.log.calls import Call, save_call
+from gitpatch.log.calls import Call
 from gitpatch.log.catch_up import end_call
 from gitpatch.log.model import UNNAMED
 from gitpatch.log.store import Log
@@ -33,9 +33,9 @@ def run(workspace: Workspace, arguments: Sequence[str], agent: str | None) -> Ra
     name, caller = new_id(), caller_of(log, agent)
     call = Call(name, caller.writer or UNNAMED, caller.agent, caller.conversation, writes_all=True)
     call.marker = {f"GIT_APPLY_TAGGED_RUN_{name}": "1"}
-    prepare(log, call, effects_of(shlex.join(arguments), os.getcwd()))
-    with log.locked():
-        save_call(log, call)
+    effects = effects_of(shlex.join(arguments), os.getcwd())
+    prepare(log, call, effects)
+    open_call(log, call, effects)
     warnings = log.notices
     try:
         status = run_in_foreground(arguments, call.marker)

@@ -53,13 +53,13 @@ class OwnChanges:
     """Tells which changes `undo --all` and `commit` take for a writer's own."""
 
     def __init__(self, log: Log, who: str, names: Sequence[str]) -> None:
-        self._who, self._is_meant = who, writers_meant(log, who)
+        self._who, self.is_meant = who, writers_meant(log, who)
         self._named = set(map(log.workspace.location.locate, names))
         self.left: dict[str, int] = {}
         """The files whose change is only presumed to be the writer's, with its step."""
 
     def is_taken(self, change: Change) -> bool:
-        if not self._is_meant(change.writer):
+        if not self.is_meant(change.writer):
             return False
         # A folder, such as `.`, is too easily named to vouch for a guess.
         if change.is_guess and change.path not in self._named:

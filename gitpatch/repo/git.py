@@ -78,6 +78,12 @@ class Git:
             raise failure("io", "git is not on PATH", "install git 2.39 or later") from None
 
 
+def worktree_tops(git: Git) -> list[str]:
+    """Return the real paths of the repository's worktrees."""
+    fields = nul_split(git.attempt("worktree", "list", "--porcelain", "-z").stdout)
+    return [os.path.realpath(f.partition(" ")[2]) for f in fields if f.startswith("worktree ")]
+
+
 def git_failure(args: Iterable[str], outcome: GitResult) -> GitPatchError:
     """Return the error for a git command that failed, with git's own words."""
     command = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)

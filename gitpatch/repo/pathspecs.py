@@ -49,11 +49,13 @@ def ignored_within(repository: Repository, places: Sequence[str]) -> list[str]:
     return [path.rstrip("/") for path in found]
 
 
-def ignored_places(repository: Repository, places: Sequence[str]) -> set[str]:
-    """Return those of some files and folders that an ignore rule matches."""
+def ignore_rules(repository: Repository, places: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """Return, for each of these that is ignored, the file that says so and its pattern."""
     names = nul_joined(f"./{place}" for place in places if place != ".")
-    found = repository.git.attempt("check-ignore", "-z", "--stdin", stdin=names).stdout
-    return {name.removeprefix("./") for name in nul_split(found)}
+    found = repository.git.attempt("check-ignore", "-z", "-v", "--stdin", stdin=names).stdout
+    fields = nul_split(found)
+    rules = zip(fields[3::4], fields[::4], fields[2::4], strict=True)
+    return {p.removeprefix("./"): (file, rule) for p, file, rule in rules if rule[0] != "!"}
 
 
 def _listed(

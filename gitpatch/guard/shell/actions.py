@@ -76,6 +76,7 @@ class Clean(NamedTuple):
     takes_ignored: bool
     only_ignored: bool
     excluded: Sequence[str]
+    is_forced: bool
 
 
 class Sweep(NamedTuple):
@@ -103,7 +104,10 @@ class Copy(NamedTuple):
     """It copies a file or a folder, or moves it."""
 
     path: str
-    moves_to: str | None = None
+    target: str | None = None
+    moves: bool = False
+    is_tracked: bool = False
+    """Git moves it."""
 
 
 class Accept(NamedTuple):

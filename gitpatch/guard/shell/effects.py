@@ -117,7 +117,7 @@ def _edits_in_place(program: Word, words: list[Word]) -> bool:
 
 
 def _add_transfer(
-    effects: Effects, folder: str | None, words: list[Word], moves: bool, replaces: bool = True
+    effects: Effects, folder: str | None, words: list[Word], moves: bool, by_git: bool = False
 ) -> None:
     given = Arguments(words, "-S -t --target-directory")
     into = given.values("-t --target-directory")
@@ -131,7 +131,10 @@ def _add_transfer(
     inside = {source: os.path.join(target, os.path.basename(source)) for source in sources}
     effects.written += [target, *inside.values()]
     is_folder = os.path.isdir(target) and not given.has("-T --no-target-directory")
-    replaces &= not given.has("-n --no-clobber -i --interactive -b --backup")
+    spares = given.has("-n --no-clobber -i --interactive -b --backup")
+    replaces = given.has("-f --force") if by_git else not spares
+    if any(name and name.endswith("/.") for name in names):
+        inside = dict.fromkeys(sources, target)
     for source in sources or [""]:
         place = inside.get(source) if is_folder else target
         if place and replaces and not (source in effects.written and place in effects.named):
@@ -139,7 +142,7 @@ def _add_transfer(
             is_known = source and source not in effects.written
             effects.actions.append(actions.Overwrite(place, source if is_known else None))
         if source:
-            effects.actions.append(actions.Copy(source, place if moves else None))
+            effects.actions.append(actions.Copy(source, place, moves, by_git))
 
 
 def _add_git(effects: Effects, command: Command) -> None:
@@ -160,5 +163,5 @@ def _add_git(effects: Effects, command: Command) -> None:
         elif verb == "rm" and not given.has("--cached --dry-run -n"):
             effects.removed += paths
         elif verb == "mv":
-            _add_transfer(effects, folder, words, moves=True, replaces=given.has("-f --force"))
+            _add_transfer(effects, folder, words, moves=True, by_git=True)
     effects.named += paths

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gitpatch.guard.shell import actions
 from gitpatch.guard.shell.actions import Action, Scope
 from gitpatch.guard.shell.arguments import Arguments, Word, path_from, paths_from
+from gitpatch.repo.git import Git, worktree_tops
 
 _GLOBAL_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _VALUES = {
@@ -152,7 +153,7 @@ def _remove(given: Arguments, folder: str) -> Iterator[Action]:
 
 def _clean(given: Arguments, folder: str) -> Iterator[Action]:
     excluded = given.values("-e --exclude")
-    if given.has("-f --force") and not given.has("-n -i") and None not in excluded:
+    if not given.has("-n -i") and None not in excluded:
         for scope in _named(folder, given.operands or ["."]):
             yield actions.Clean(
                 scope,
@@ -160,12 +161,17 @@ def _clean(given: Arguments, folder: str) -> Iterator[Action]:
                 takes_ignored=given.has("-x -X"),
                 only_ignored=given.has("-X"),
                 excluded=list(map(str, excluded)),
+                is_forced=given.has("-f --force"),
             )
 
 
 def _worktree(given: Arguments, folder: str) -> Iterator[Action]:
     if given.operands[:1] == ["remove"] and given.has("-f --force"):
-        yield from map(actions.Sweep, paths_from(folder, given.operands[1:]))
+        for name in filter(None, given.operands[1:]):
+            # Git first takes the name for the end of a worktree's path.
+            tops = worktree_tops(Git(folder)) if os.path.isdir(folder) else []
+            named = [top for top in tops if top.endswith(os.sep + name)]
+            yield from map(actions.Sweep, named if len(named) == 1 else paths_from(folder, [name]))
 
 
 def _checkout_index(given: Arguments, folder: str) -> Iterator[Action]:

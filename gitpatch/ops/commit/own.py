@@ -1,27 +1,20 @@
-"""`commit`: commit one writer's uncommitted lines, and no others.
-
-Invariant: the worktree is not written, and what others had staged stays staged.
-"""
+"""`commit`: commit one writer's uncommitted lines, and no others. No file is written."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
-from gitpatch.errors import Problem, RefusedError, failure
-from gitpatch.lines.picking import is_left, restaged
-from gitpatch.lines.seen import merged
-from gitpatch.lines.uncommitted import size_of
+from gitpatch.errors import failure
 from gitpatch.log.catch_up import catch_up
-from gitpatch.log.model import as_version, entry_of
+from gitpatch.log.model import entry_of
 from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
-from gitpatch.ops.commit.making import Entries, NewCommit, changed_by_hooks
+from gitpatch.ops.commit.making import Entries, NewCommit
 from gitpatch.ops.commit.selection import Picked, Selection
+from gitpatch.ops.commit.staging import Staging
 from gitpatch.ops.who import OwnChanges, left_notices
-from gitpatch.repo.index import Index, TreeEntry
 from gitpatch.repo.index_lock import locked_index
-from gitpatch.repo.transaction import Transaction, WriteSet
 
 
 class Committed(NamedTuple):
@@ -53,7 +46,7 @@ def commit_own(log: Log, who: str, names: Sequence[str], message: str) -> Commit
         if not picked:
             raise own.nothing_there()
         entries = _stored_entries(log, picked)
-        staging = _Staging(log, writers, selection, picked)
+        staging = Staging(log, writers, own, selection, picked)
         paths = [each.file.path for each in picked]
         whole = {p.file.path for p in picked if p.entry == entry_of(p.file.version)}
         new = NewCommit(log, lock, log.head)
@@ -89,71 +82,3 @@ def _stored_entries(log: Log, picked: list[Picked]) -> Entries:
             log.repository.store("blob", data)
         entries[file.path] = entry
     return entries
-
-
-class _Staging:
-    """Brings the index up to date with the commit, before HEAD moves to that."""
-
-    def __init__(
-        self, log: Log, writers: Writers, selection: Selection, picked: list[Picked]
-    ) -> None:
-        self._log, self._writers, self._selection = log, writers, selection
-        self._parent, self._index = log.head, Index(log.repository)
-        for each in picked:
-            self._index.require_merged(each.file.path)
-        self._with_theirs = dict(filter(None, map(self._with_staged, picked)))
-
-    def write(self, planned: Entries, commit: str) -> None:
-        log = self._log
-        hooked = changed_by_hooks(log, self._parent, commit, planned)
-        if problems := [p for path in sorted(hooked) for p in self._others_in(path, hooked[path])]:
-            raise RefusedError(*problems)
-        entries = planned | self._with_theirs
-        parent = log.tree(self._parent)
-        for path, entry in hooked.items():
-            before = planned.get(path, parent.entry(path))
-            staged = entries.get(path, self._index.get(path))
-            entries[path] = entry if staged == before else self._merged(before, entry, staged)
-        work = WriteSet(index_changes=entries, refreshes_index=True)
-        Transaction(log.workspace, self._index).write(work)
-
-    def _with_staged(self, picked: Picked) -> tuple[str, TreeEntry | None] | None:
-        """Return the index's new entry for a file in which something was staged."""
-        file, old_path, entry, data = picked
-        committed = entry_of(file.base and file.base[1])
-        staged = self._index.get(file.path) or self._index.get(old_path)
-        if entry is None or staged in (committed, entry):
-            return None
-        if staged is None:
-            return file.path, None
-        is_their_mode = committed is not None and staged.mode != committed.mode
-        if data is None:
-            name = staged.id if committed and entry.id == committed.id else None
-        else:
-            lines, _ = file.lines_in(as_version(staged))
-            text = restaged(file.lines, lines, self._selection.is_picked)
-            name = self._log.repository.store("blob", text)
-        mode = staged.mode if is_their_mode else entry.mode
-        return (file.path, TreeEntry(mode, name)) if name else None
-
-    def _merged(self, *entries: TreeEntry | None) -> TreeEntry | None:
-        """Return the staged version with a hook's change."""
-        before, after, staged = entries
-        if not (before and after and staged):
-            return staged
-        repository = self._log.repository
-        texts = (repository.require(each.id) for each in (before, after, staged))
-        return staged._replace(id=repository.store("blob", merged(*texts)))
-
-    def _others_in(self, path: str, entry: TreeEntry | None) -> list[Problem]:
-        lines, facts = self._writers.of(path, self._parent).lines_in(as_version(entry))
-        is_picked = self._selection.is_picked
-        theirs = (
-            it for it in (*lines, *facts) if it.change and size_of(it) and is_left(it, is_picked)
-        )
-        if (line := next(theirs, None)) is None:
-            return []
-        writer = self._writers.change(line.change or 0).writer
-        message = f"a hook has staged uncommitted lines of {writer}"
-        hint = "wait until those are committed, or have the hook stage nothing"
-        return [Problem("overlap", message, hint, path)]

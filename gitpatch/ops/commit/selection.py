@@ -11,6 +11,11 @@ from gitpatch.log.writers import FileWriters, Writers
 from gitpatch.ops.own_lines import changed_files, version_without
 from gitpatch.repo.index import TreeEntry
 
+_LEAVE_IT = (
+    "name only the other files, and leave this one until their lines are committed. "
+    "If the user wants both committed together, use `git commit`"
+)
+
 
 class Picked(NamedTuple):
     """One file of the commit."""
@@ -43,8 +48,27 @@ class Selection:
         own = [file for file in self._named if self._has_picked_lines(file)]
         if problems := [problem for file in own for problem in self._overlap(file)]:
             raise RefusedError(*problems)
-        found = map(self._picked, own)
-        return [each for each in found if _differs(each)]
+        found = list(filter(_differs, map(self._picked, own)))
+        if problems := list(self._displaced(found)):
+            raise RefusedError(*problems)
+        return found
+
+    def _displaced(self, picked: list[Picked]) -> Iterator[Problem]:
+        """Yield the new files that take the place of a committed folder or file that is to stay."""
+        log = self._writers.log
+        tree = log.tree(log.head)
+        gone = {
+            each.old_path for each in picked if not each.entry or each.old_path != each.file.path
+        }
+        for path in (
+            each.file.path for each in picked if each.entry and not tree.entry(each.file.path)
+        ):
+            in_the_way = {*tree.contents(path), *(name for name, _ in tree.obstacles(path))} - gone
+            if in_the_way:
+                message = (
+                    f"the change rests on the deletion of {min(in_the_way)}, which is left out"
+                )
+                yield Problem("overlap", message, _LEAVE_IT, path)
 
     def _has_picked_lines(self, file: FileWriters) -> bool:
         # Of a file that is gone, only its deletion can be committed.
@@ -68,7 +92,9 @@ class Selection:
         elif found := first_overlap(file.lines, self.is_picked, writer_of):
             yield self._problem(file, found[1], "uncommitted lines of {}", found[0])
         elif found := first_overlap(file.facts, self.is_picked, repr):
-            yield self._problem(file, found[1], "an uncommitted change of {}")
+            yield self._problem(
+                file, found[1], "a change of {}, in a mode or a binary or filtered file"
+            )
 
     def _problem(
         self, file: FileWriters, other: Line, what: str, number: int | None = None
@@ -79,10 +105,7 @@ class Selection:
         if change.is_guess and self._is_taken(change._replace(is_presumed=False)):
             hint = "those changed while a command ran; name the file to commit them too"
         else:
-            hint = (
-                "name only the other files, and leave this one until their lines are committed. "
-                "If the user wants both committed together, use `git commit`"
-            )
+            hint = _LEAVE_IT
         return Problem("overlap", message, hint, file.path, line=number)
 
 

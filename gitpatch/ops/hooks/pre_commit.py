@@ -90,8 +90,9 @@ def others_problems(log: Log, session: str, files: dict[str, Version | None]) ->
     spell = log.workspace.location.from_current_directory
     accept = shlex.join(spell(work.path) for work in works) if len(works) <= 20 else spell(".")
     hint = (
-        "to commit only your own lines, run `git apply-tagged commit -m MESSAGE`. Only if the user "
-        f"wants theirs committed too, run `git apply-tagged accept {accept}` and commit again"
+        "to commit only your own lines, run `git apply-tagged commit -m MESSAGE`; there is no need "
+        "to unstage anything. Only if the user wants theirs committed too, run "
+        f"`git apply-tagged accept {accept}` and commit again"
     )
     return [
         Problem(

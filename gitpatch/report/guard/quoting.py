@@ -56,7 +56,7 @@ def changes(
         return ["They had deleted the file."]
     if is_binary(seen or b"") or is_binary(current) or not any(b.old or b.new for b in blocks):
         return ["The file has no lines to show."]
-    lines = ["The change removed the lines with -, and added those with +:"]
+    lines = ["Their change removed the lines with -, and added those with +:"]
     for line in _diff_lines(split_lines(seen or b""), split_lines(current), blocks):
         if (room := room - len(line) - 1) < 0:
             return [*lines, f"... there is more; {for_more} for the rest."]
