@@ -24,7 +24,7 @@ def commit(agent, arguments=""):
     return json.loads(said.split("\n")[0])
 
 
-@pytest.mark.parametrize("order", itertools.permutations([4, 5, 6]))
+@pytest.mark.parametrize("order", list(itertools.permutations([4, 5, 6])))
 @pytest.mark.parametrize("inserts", [False, True])
 def test_neighbours_commit_their_own_lines(sessions, hooked, order, inserts):
     def new(number, who):

@@ -1,52 +1,74 @@
-"""Before a shell command: log the worktree as the command will find it, and judge the command."""
+"""Judge a shell command before it runs, and look at what it has done afterwards."""
 
 import os
-from itertools import chain, islice
+import stat
 
-from gitpatch.guard.places import locate
+from gitpatch.anchors import to_bytes
+from gitpatch.clients import events
+from gitpatch.guard import targets
+from gitpatch.guard.readings import contents, note_output
 from gitpatch.guard.shell import actions
-from gitpatch.guard.shell.effects import Effects
+from gitpatch.guard.shell.effects import Effects, effects_of
+from gitpatch.guard.shell.output import Output
 from gitpatch.guard.verdict import Verdict
-from gitpatch.log.calls import Call, save_call
-from gitpatch.log.catch_up import catch_up
+from gitpatch.guard.visit import Visit
+from gitpatch.log.calls import Call, close_call, save_call
+from gitpatch.log.catch_up import end_call
 from gitpatch.log.conversation import Conversation
 from gitpatch.log.model import Version
 from gitpatch.log.scanner import status_of
 from gitpatch.log.store import Log
 from gitpatch.repo import disk
-from gitpatch.repo.pathspecs import ignored_within
-from gitpatch.repo.stashes import list_stashes
-
-# Ignored files are kept within a budget that `.env` meets and `node_modules` does not.
-_IGNORED_FILES = 100
-_IGNORED_SIZE = 1 << 20
-_NAMED_FILES = 1000
 
 
-def prepare(log: Log, call: Call, effects: Effects) -> None:
-    """Fill in the call's targets, and log the worktree unless the command only reads."""
-    top, repository = log.workspace.location.top, log.repository
-    # `sed -i` and `mv` replace a symlink, and a redirection writes through it.
-    call.written = {*locate(top, effects.written), *locate(top, effects.written, False)}
-    call.runs_us = effects.runs_us
-    call.may_write = call.writes_all or bool(call.written) or not effects.only_reads
-    if not call.may_write:
-        return
-    call.removed = set(locate(top, effects.removed, follows_links=False))
-    call.restored = set(locate(top, effects.restored, follows_links=False))
-    call.checks_out, call.pops_stash = effects.checks_out, effects.pops_stash
-    if call.checks_out or log.has_stashed(call.writer):
-        call.stashes = list_stashes(repository)
-    if call.skips_git_hooks and repository.is_in_progress("REBASE_HEAD"):
-        call.stopped_at = repository.read_ref("REBASE_HEAD")
-    named = (
-        _few_files(log, path, may_be_folder=False) for path in sorted(call.written | call.removed)
-    )
-    catch_up(log, list(islice(chain.from_iterable(named), _NAMED_FILES)), is_whole=True)
-    call.head = log.head
+def begin_command(visit: Visit, running: events.Running) -> None:
+    effects = effects_of(running.line, visit.folder)
+    opened = []
+    for conversation in visit.conversations(effects.places):
+        log = conversation.log
+        call = Call(visit.key, conversation.writer, visit.client, conversation.id)
+        call.marker, call.skips_git_hooks = running.marker, running.skips_git_hooks
+        with visit.going_on():
+            targets.prepare(log, call, effects)
+            visit.take_in(conversation)
+        cleans_ignored = _judge(conversation, effects, visit.verdict)
+        if running.skips_git_hooks and "commit" in effects.git_verbs:
+            files = _foreseen_commit(log, effects)
+            may_stage = any(isinstance(action, actions.Stage) for action in effects.actions)
+            visit.verdict.rejections += visit.hooks.before(log, call.writer, files, may_stage)
+        if not (visit.verdict.is_denial or visit.verdict.faults):
+            targets.open_call(log, call, effects, cleans_ignored)
+            opened.append(log.workspace.location.top)
+    for log in visit.logs(opened if visit.verdict.is_denial else ()):
+        if call_there := visit.open_call(log):
+            close_call(log, call_there)
 
 
-def judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> bool:
+def end_command(visit: Visit, finished: events.Finished) -> None:
+    effects = effects_of(finished.line, visit.folder)
+    ended = None
+    # The command may have left the worktree in which it began, also for one that it has added.
+    for conversation in visit.conversations([finished.project, *effects.places]):
+        log = conversation.log
+        if call := visit.open_call(log) or (ended and _in_new_worktree(log, ended)):
+            ended = call
+            end_call(log, call)
+            _look_back(visit, conversation, call, "commit" in effects.git_verbs)
+        visit.report_losses(conversation)
+        output = Output(to_bytes(finished.output))
+        for path, data in contents(conversation, effects.printed):
+            if output.has_whole(data) and (call is None or _is_older(log, path, call)):
+                if conversation.may_keep(path):
+                    conversation.saw(path, data)
+                else:
+                    conversation.saw_without_keeping(path, data)
+        folders = [*effects.folders, log.workspace.location.top]
+        note_output(conversation, effects.named, folders, finished.output)
+        if call and call.skips_git_hooks:
+            visit.hooks.after(log, call)
+
+
+def _judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> bool:
     """Add to the verdict what the command would take from others.
 
     Return whether it has git delete ignored files.
@@ -71,42 +93,38 @@ def judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> boo
     return bool(forecast.cleaned)
 
 
-def open_call(log: Log, call: Call, effects: Effects, cleans_ignored: bool = False) -> None:
-    """Keep the ignored files in the folders that the command deletes, and open its call."""
-    top = log.workspace.location.top
-    folders = [place for place in call.removed if disk.is_folder(os.path.join(top, place))]
-    cleaned = (
-        # Git expands a quoted glob itself.
-        path if os.path.lexists(path := os.path.join(action.scope.folder, name)) else top
-        for action in effects.actions
-        if isinstance(action, actions.Clean) and (cleans_ignored or action.takes_ignored)
-        for name in action.scope.pathspecs
-    )
-    ignored = ignored_within(log.repository, [*folders[:_IGNORED_FILES], *locate(top, cleaned)])
-    call.removed.update(ignored)
-    doomed = chain.from_iterable(_few_files(log, place, may_be_folder=True) for place in ignored)
-    if named := list(islice(doomed, _NAMED_FILES)):
-        catch_up(log, named)
-    with log.locked():
-        save_call(log, call)
-
-
-def foreseen_commit(log: Log, effects: Effects) -> dict[str, Version | None]:
+def _foreseen_commit(log: Log, effects: Effects) -> dict[str, Version | None]:
     """Return the files that the command would commit."""
     from gitpatch.guard.forecast import Forecast
 
     return Forecast(log, effects.actions, to_the_end=True).committed
 
 
-def _few_files(log: Log, place: str, may_be_folder: bool) -> list[str]:
-    """Return the small files at a place, unless there are many."""
-    top = log.workspace.location.top
-    inside = (
-        os.path.relpath(os.path.join(folder, name), top).replace(os.sep, "/")
-        for folder, _, names in (os.walk(os.path.join(top, place)) if may_be_folder else ())
-        for name in names
-    )
-    paths = [place, *islice(inside, _IGNORED_FILES)]
-    sizes = {path: found.st_size for path in paths if (found := status_of(log, path))}
-    small = [path for path in sizes if sizes[path] <= _IGNORED_SIZE and "/.git/" not in f"/{path}"]
-    return small if len(paths) <= _IGNORED_FILES else []
+def _look_back(visit: Visit, conversation: Conversation, call: Call, commits: bool) -> None:
+    """Note the stashes that a command has dropped, and others' lines that it has committed."""
+    if call.stashes:
+        from gitpatch.guard.losses import note_dropped_stashes
+
+        visit.verdict.dropped_stashes += note_dropped_stashes(conversation, call)
+    if commits and call.head and call.head != conversation.log.head:
+        from gitpatch.guard.company import committed_work
+        from gitpatch.log.others import Others
+
+        visit.verdict.committed += committed_work(Others(conversation.log, call.writer), call.head)
+
+
+def _in_new_worktree(log: Log, call: Call) -> Call | None:
+    """Open a command's call in a worktree that was added while it ran. Nobody else was there."""
+    link = disk.status(os.path.join(log.workspace.location.top, ".git"))
+    if log.head or not (link and stat.S_ISREG(link.st_mode) and link.st_ctime > call.began):
+        return None
+    there = Call(call.key, call.writer, call.agent, call.conversation, writes_all=True)
+    with log.locked():
+        save_call(log, there)
+    return there
+
+
+def _is_older(log: Log, path: str, call: Call) -> bool:
+    """Whether a file is as the command found it. Else it may have been printed before that."""
+    found = status_of(log, path)
+    return found is not None and found.st_ctime < call.began

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitpatch.errors import GitPatchError, Notice
-from gitpatch.guard.commands import open_call, prepare
 from gitpatch.guard.shell.effects import effects_of
+from gitpatch.guard.targets import open_call, prepare
 from gitpatch.log.calls import Call
 from gitpatch.log.catch_up import end_call
 from gitpatch.log.model import UNNAMED

@@ -1,0 +1,92 @@
+"""Hold what one event of a client needs in each worktree that it is about."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from xxhash import xxh3_128_hexdigest
+
+from gitpatch.anchors import to_bytes
+from gitpatch.clients import events
+from gitpatch.clients.events import Event
+from gitpatch.errors import GitPatchError, Problem, io_failure
+from gitpatch.guard.aftermath import take_in_own_steps
+from gitpatch.guard.places import real_path, worktree_around
+from gitpatch.guard.verdict import Verdict
+from gitpatch.log.calls import Call, open_calls
+from gitpatch.log.conversation import Conversation, Knows
+from gitpatch.log.model import Version
+from gitpatch.log.sessions import note_call
+from gitpatch.log.store import Log
+from gitpatch.repo.workspace import Workspace, open_workspace
+
+
+class CommitHooks(Protocol):
+    """Git's hooks, for a client that turns them off in its shell."""
+
+    def are_set_up(self, workspace: Workspace) -> bool: ...
+
+    def before(
+        self, log: Log, session: str, files: dict[str, Version | None], may_stage: bool
+    ) -> list[Problem]: ...
+
+    def after(self, log: Log, call: Call) -> None: ...
+
+
+class Visit:
+    """One call of a hook, and its verdict so far."""
+
+    def __init__(self, client: str, event: Event, hooks: CommitHooks) -> None:
+        self.client, self.event, self.hooks = client, event, hooks
+        self.folder = event.folder
+        self.key = xxh3_128_hexdigest(to_bytes(repr((client, *event[:3]))))
+        self.verdict = Verdict(event.folder, isinstance(event.what, events.Running))
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """Note a failure, such as a full disk. What can be judged without that part still is."""
+        try:
+            yield
+        except GitPatchError as error:
+            self.verdict.faults.append(error)
+        except OSError as error:
+            self.verdict.faults.append(io_failure(error))
+
+    def conversations(
+        self, names: Iterable[str], knows: Knows = Knows.HEAD, is_new: bool = False
+    ) -> Iterator[Conversation]:
+        """Yield the conversation in each worktree that holds one of these."""
+        session, subagent = self.event[:2]
+        for log in self.logs(names):
+            conversation = Conversation.open(log, self.client, session, subagent, knows, is_new)
+            with self.going_on():
+                # The end of a turn may be reported after the end of its session.
+                if not isinstance(what := self.event.what, events.Turn) or what.may_begin:
+                    note_call(log, conversation.writer)
+                self.take_in(conversation)
+            yield conversation
+
+    def logs(self, names: Iterable[str]) -> Iterator[Log]:
+        tops = dict.fromkeys(worktree_around(real_path(self.folder, name)) for name in names)
+        for top in filter(None, tops):
+            with open_workspace(top, is_brief=True) as workspace:
+                has_log = workspace.repository and workspace.has_worktree
+                if has_log and self.hooks.are_set_up(workspace):
+                    log = Log(workspace)
+                    try:
+                        yield log
+                    finally:
+                        self.verdict.notices += log.notices
+
+    def open_call(self, log: Log) -> Call | None:
+        return next((call for call in open_calls(log) if call.key == self.key), None)
+
+    def take_in(self, conversation: Conversation) -> None:
+        self.verdict.dropped += take_in_own_steps(conversation)
+
+    def report_losses(self, conversation: Conversation) -> None:
+        self.take_in(conversation)
+        if conversation.log.database.value("SELECT 1 FROM losses"):
+            from gitpatch.guard.losses import untold_losses
+
+            self.verdict.losses += untold_losses(conversation)
