@@ -96,6 +96,9 @@ rm -rf .
 cd .. && rm -rf repo/src
 mv src old && rm -rf old
 mv src old
+mv src/app.py src/new.py; git add src; git reset --hard
+git mv src/app.py src/new.py; git restore -SW src
+mv draft plans && git add plans && git clean -fd plans
 git mv src/app.py src/new.py && git reset --hard
 mv src/app.py src/new.py && git checkout -- src && git clean -f src
 cp src/app.py src/kept && git checkout -- src

@@ -3,7 +3,7 @@
 import pytest
 from clients.races import GUARD
 from clients.replayed import Replayed
-from support import LINES, printed_command, use_pre_commit_framework
+from support import LINES, printed_command, upstream, use_pre_commit_framework
 
 THEIRS = "their five words"
 DISCARD = "place=.; git checkout -q -- $place"
@@ -87,6 +87,21 @@ def test_an_edit_of_a_file_that_was_committed_meanwhile_loses_nothing(sessions, 
     hooked.commit_files({"n": "alpha\nbeta\ngamma\n"})
     for change in "s/alpha/first/", "s/first/other/":
         assert GUARD not in sessions[0].shell(f"sed -i {change} n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["git rebase -q --autostash upstream", "git stash -q; git rebase -q upstream; git stash pop"],
+)
+def test_an_edit_and_a_rebase_in_one_command_lose_nothing(sessions, hooked, line):
+    ann, _ = sessions
+    upstream(hooked, "line 15", "upstream")
+    ann.shell("cat f")
+    ann.shell("sed -i s/line.3/three/ f; git commit -qam three")
+    hooked.substitute("f", "line 9", THEIRS)
+    ann.read("f")
+    assert f"{GUARD}:" not in ann.shell(f"sed -i s/line.11/mine/ f && {line}")
+    assert hooked.writers()["f"]["outside"] == 1
 
 
 @pytest.mark.parametrize("is_read", [True, False])

@@ -177,6 +177,19 @@ def test_a_change_that_only_the_index_has_is_not_dropped(sessions, hooked, line)
     assert "+theirs" in changed(hooked, "--cached")
 
 
+def test_to_stage_a_hunk_beside_anothers_does_not_take_theirs(sessions, hooked):
+    hooked.run("sh", "-c", "sed -i s/line.5/theirs/ f; git add f; git show HEAD:f >f")
+    sessions[0].shell("echo mine >>f")
+    sessions[0].shell("git diff HEAD | git apply --cached")
+    assert commit(sessions[0])["ok"] and changed(hooked, "--cached") == ["-line 5", "+theirs"]
+
+
+def test_a_plain_commit_may_not_take_a_working_sessions_staged_draft(sessions):
+    ann, bob = sessions
+    bob.shell("sed -i s/line.5/draft/ f; git add f; sed -i s/draft/second/ f")
+    assert "another agent that is at work" in ann.shell("git commit -qm x")
+
+
 def test_a_draft_that_the_session_has_staged_does_not_stay(sessions, hooked):
     sessions[0].shell("echo first draft >>f && git add f && sed -i 's/first draft/final/' f")
     assert commit(sessions[0])["ok"] and hooked.git("status", "--short") == ""

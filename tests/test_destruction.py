@@ -238,6 +238,9 @@ def test_lines_that_were_shown_may_be_dropped(sessions, hooked):
         ],
         ["git worktree add -q ../w && cd ../w && echo x >>f", "git worktree remove -f ../w"],
         ["echo x >>f; git add f; sed -i s/x/y/ f", "git reset -q --hard"],
+        ["git worktree add -q ../w && cd ../w && echo x >x.env", "cd ../w; git clean -fdxq"],
+        ["cat f", "echo x >>f", "git commit -qam x", "git revert --no-edit @", "echo y >f"],
+        ["cat f", "echo x >>f", "git commit -qam x", "git reset -q --hard @~", "echo y >f"],
         ["git mv f g", "git stash -q", "git stash pop -q", "git reset -q --hard"],
     ],
 )
@@ -260,6 +263,16 @@ def test_a_file_that_the_line_itself_stops_ignoring(hooked):
         agent.shell(line)
     hooked.tool("restore", hooked.steps("-n1", "notes")[0]["step"])
     assert hooked.read("notes") == "mine\n"
+
+
+@pytest.mark.parametrize("line", ["git reset --hard", "git restore -SW f", "git checkout @ f"])
+def test_a_change_that_only_the_index_has(sessions, hooked, line):
+    ann, _ = sessions
+    for number in 5, 8:
+        hooked.run("sh", "-c", f"sed -i {number}d f; git add f; git show HEAD:f >f")
+        ann.shell(commands_in(ann.shell(line))[-1])
+        assert not ann.only_begin("shell", line).denial
+        ann.hook("turn")
 
 
 def test_more_ways_to_the_same_loss(sessions, hooked):

@@ -2,11 +2,12 @@
 
 import os
 from contextlib import suppress
+from itertools import takewhile
 
 from gitpatch.anchors import split_lines
 from gitpatch.guard.verdict import Dropped
 from gitpatch.log.conversation import Conversation
-from gitpatch.log.model import Change
+from gitpatch.log.model import Change, entry_of
 
 
 def take_in_own_steps(conversation: Conversation) -> list[Dropped]:
@@ -28,6 +29,8 @@ def take_in_own_steps(conversation: Conversation) -> list[Dropped]:
 
 def _take_in(conversation: Conversation, change: Change) -> None:
     step = change.step
+    if change.is_clean and _goes_back_on_own_change(conversation, change):
+        conversation.took_part_in(change, is_blind=False, only_layout=False)
     if change.is_clean or change.is_stashing or not change.in_worktree:
         return
     if change.old_path:
@@ -45,6 +48,14 @@ def _take_in(conversation: Conversation, change: Change) -> None:
         # A checkout leaves nothing of an arrived line, so it cannot hide one.
         is_blind = change.is_blind or not (is_spelled_out or step.source == "checkout")
         conversation.took_part_in(change, is_blind, only_layout=change.is_presumed)
+
+
+def _goes_back_on_own_change(conversation: Conversation, checkout: Change) -> bool:
+    """Whether git has only taken out the conversation's last changes, as a revert does."""
+    earlier = conversation.log.history(checkout.path, checkout.id)
+    own = takewhile(lambda it: it.step.conversation == conversation.id and it.state, earlier)
+    is_back = any(entry_of(change.before) == entry_of(checkout.after) for change in own)
+    return is_back and not conversation.has_seen_past(checkout)
 
 
 def _dropped_unseen(conversation: Conversation, change: Change) -> list[Dropped]:

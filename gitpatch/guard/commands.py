@@ -17,6 +17,7 @@ from gitpatch.log.catch_up import end_call
 from gitpatch.log.conversation import Conversation
 from gitpatch.log.model import Version
 from gitpatch.log.scanner import status_of
+from gitpatch.log.sessions import backdate_session
 from gitpatch.log.store import Log
 from gitpatch.repo import disk
 
@@ -121,6 +122,7 @@ def _in_new_worktree(log: Log, call: Call) -> Call | None:
     there = Call(call.key, call.writer, call.agent, call.conversation, writes_all=True)
     with log.locked():
         save_call(log, there)
+        backdate_session(log, call.writer, call.began)
     return there
 
 

@@ -133,6 +133,9 @@ class Forecast:
             case actions.Stage(scope, takes_untracked):
                 for file in self._in(scope):
                     file.staged = file.version if takes_untracked or file.is_tracked else None
+                homes = (home for path in self._homes for home in self._homes[path] - {path})
+                places = self._places(scope) if takes_untracked else set()
+                self._tracked_homes.update(home for home in homes if lies_in(home, places))
             case actions.Unstage(scope, untracks):
                 for file in self._in(scope):
                     file.staged = None if untracks else file.committed
@@ -190,10 +193,12 @@ class Forecast:
                     return self._reset(Scope(scope.folder), first) if checkout.is_forced else None
                 scope, source = Scope(scope.folder, rest), first
         tree = source and (self._tree(source) or self._head)
+        if tree and checkout.deletes_missing:
+            self._lose_homes(self._places(scope), self._tracked_homes.__contains__)
         for file in self._in(scope):
             version = as_version(tree.entry(file.path)) if tree else file.staged
             if version or (checkout.deletes_missing and file.is_tracked):
-                self._put_at(file, version, with_index=bool(tree) and not checkout.deletes_missing)
+                self._put_at(file, version, with_index=bool(tree) and not checkout.spares_index)
         return None
 
     def _reset(self, scope: Scope, revision: str) -> None:
@@ -215,14 +220,15 @@ class Forecast:
             was_tracked = self._staged_now(file.path) is not None and not clean.only_ignored
             if not file.is_tracked and (was_tracked or file.path in listed):
                 self._put_at(file, None)
-        folder = os.path.realpath(scope.folder)
-        named = locate(self._top, (os.path.join(folder, name) for name in scope.pathspecs))
+        named = self._places(scope)
         if not (clean.only_ignored or clean.excluded):
-            self._lose_homes(set(named), lambda home: home not in self._tracked_homes)
+            self._lose_homes(named, lambda home: home not in self._tracked_homes)
         if ignored := (
             listed - self._files.keys() if clean.takes_ignored else self._unignored(clean)
         ):
-            spared = self._saved | self._copied | pathspecs.ignore_rules(repository, named).keys()
+            spared = (
+                self._saved | self._copied | pathspecs.ignore_rules(repository, list(named)).keys()
+            )
             self.cleaned += sorted(path for path in ignored if not lies_in(path, spared))
 
     def _cleaned_by(self, clean: actions.Clean) -> set[str]:
@@ -251,10 +257,13 @@ class Forecast:
             return
         self._discard(file.path, version)
         if with_index:
-            known = map(entry_of, (None, file.version, file.committed, version))
-            if entry_of(file.staged) not in known and not lies_in(file.path, self._saved):
-                self.unstaged[file.path] = file.staged
+            self._lose_staged(file)
             file.staged = version
+
+    def _lose_staged(self, file: _File) -> None:
+        elsewhere = map(entry_of, (None, file.version, file.committed))
+        if entry_of(file.staged) not in elsewhere and not lies_in(file.path, self._saved):
+            self.unstaged[file.path] = file.staged
 
     def _discard(self, path: str, version: Version | None) -> None:
         if path not in self._away and not lies_in(path, self._saved):
@@ -263,6 +272,12 @@ class Forecast:
 
     def _located(self, path: str, follows_links: bool = False) -> list[str]:
         return locate(self._top, [path], follows_links)
+
+    def _places(self, scope: Scope) -> set[str]:
+        """Return the pathspecs as plain paths, for files that git cannot list yet."""
+        folder = os.path.realpath(scope.folder)
+        paths = [os.path.normpath(os.path.join(folder, name)) for name in scope.pathspecs]
+        return set(locate(self._top, paths or [self._top]))
 
     def _is_here(self, scope: Scope) -> bool:
         """Whether git would work in this worktree. A folder that is yet to come may be a clone."""

@@ -5,7 +5,7 @@ Invariant: a loss holds only lines of other writers, and none that the session h
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 from gitpatch.anchors import split_lines
 from gitpatch.engine.linemap import Block
@@ -89,7 +89,10 @@ class _Removal:
         is_gits = others.left_alone_since(change.path, seen, but_git=True, below=change.id)
         is_certain = not (change.is_presumed or is_gits)
         blocks = lost_to_command(seen, self._before, self._after, is_certain)
-        if change.step.writer == GIT or not has_copy:
+        earlier = others.log.history(change.path, change.id)
+        in_call = takewhile(lambda it: it.step.call == change.step.call, earlier)
+        # What the command's own stash took away is nobody's change.
+        if change.step.writer == GIT or not has_copy or any(it.is_stashing for it in in_call):
             return self._holding(self._theirs, seen, blocks)
         theirs = set(self._theirs)
         harmless = _texts([line for line in self._lines if line not in theirs])

@@ -1,13 +1,11 @@
 """Decide whose work a command line would destroy."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from gitpatch.guard.forecast import Forecast, Versions
 from gitpatch.guard.stashes import held_by_own_stash
-from gitpatch.lines.uncommitted import UNKNOWN
 from gitpatch.log.accepted_lines import note_denial
 from gitpatch.log.model import entry_of
 from gitpatch.log.others import Others, Work
@@ -72,17 +70,7 @@ def _lost(others: Others, versions: Versions, among: set[str] | None = None) -> 
 def _only_staged(others: Others, versions: Versions) -> Iterator[Work]:
     """Yield the staged changes that the worktree lacks. The log may never have seen those."""
     for path, version in islice(versions.items(), JUDGED_FILES):
-        sides = others.file(path).lines_in(version)
-        work = others.work(path, sides)
-        stager = others.log.stager_of(path)
-        if (
-            not work
-            and stager not in (None, others.me)
-            and not others.accepted.covers_change(path, 0)
-        ):
-            unseen = [line for side in sides for line in side if line.change == UNKNOWN]
-            work = Work(path, Counter({str(stager): len(unseen)}), []) if unseen else None
-        yield from [work] if work else []
+        yield from filter(None, [others.staged_work(path, others.file(path).lines_in(version))])
 
 
 def _older_files(others: Others, ignored: list[str]) -> Iterator[str]:

@@ -25,7 +25,7 @@ class AcceptedLines:
         return any(change <= upto and lies_in(path, {place}) for place, upto, _ in self._rows)
 
     def covers_file(self, path: str, changed_at: float) -> bool:
-        """Whether it covers an ignored file, of which the log may know nothing."""
+        """Whether it covers an ignored or only staged file, which the log may not have."""
         return any(changed_at <= when and lies_in(path, {place}) for place, _, when in self._rows)
 
 

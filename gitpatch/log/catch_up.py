@@ -15,6 +15,7 @@ from gitpatch.log.calls import Call, close_call, confirm, enclosing_calls, open_
 from gitpatch.log.edit_results import own_result
 from gitpatch.log.model import GIT, OUTSIDE, Change, Version, entry_of, new_step
 from gitpatch.log.scanner import Scanner, may_have_changed, status_of
+from gitpatch.log.staged import note_staged
 from gitpatch.log.store import PENDING, LastVersion, Log
 from gitpatch.log.survey import Survey
 from gitpatch.log.writers import Writers
@@ -166,7 +167,7 @@ class _Comparison:
         if survey.is_whole:
             live = {path: last.version.id for path, last in found.items() if last.version}
             only_staged = dict(survey.status.staged.items() - live.items())
-            log.note_staged(only_staged, self._authors.stager())
+            note_staged(log, only_staged, self._authors.stager())
         log.notices += self._scanner.notices()
         for call in self._running:
             confirm(log, call)

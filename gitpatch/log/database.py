@@ -35,7 +35,7 @@ CREATE INDEX by_path ON changes (path, id);
 CREATE INDEX waiting ON changes (id) WHERE state = 'pending' AND undone_by IS NULL;
 CREATE INDEX claimed ON changes (id) WHERE state = 'claimed';
 CREATE TABLE files (path PRIMARY KEY, version, stamp, is_ignored);
-CREATE TABLE staged (path PRIMARY KEY, content, writer);
+CREATE TABLE staged (path PRIMARY KEY, content, writer, time);
 CREATE TABLE calls (key TEXT PRIMARY KEY, began, detail);
 CREATE TABLE sessions (key TEXT PRIMARY KEY, writer TEXT UNIQUE, began, called, stashes_told);
 CREATE TABLE accepted (session, place, upto, time);

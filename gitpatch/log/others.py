@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gitpatch.anchors import has_letter_or_digit
-from gitpatch.lines.uncommitted import Line, at_stake, bottom, size_of
+from gitpatch.lines.uncommitted import UNKNOWN, Line, Lines, at_stake, bottom, size_of
 from gitpatch.log.accepted_lines import AcceptedLines
 from gitpatch.log.calls import open_calls
 from gitpatch.log.hunks import FACTS, LINES, removed_by
 from gitpatch.log.model import GIT, Change, Version
+from gitpatch.log.staged import stager_of
 from gitpatch.log.store import Log
 from gitpatch.log.writers import FileWriters, Writers
 
@@ -96,6 +97,17 @@ class Others:
         sample = [text for _, text in zip(range(_QUOTED_LINES), signed, strict=False)]
         return Work(path, counts, sample) if counts else None
 
+    def staged_work(
+        self, path: str, sides: list[Lines], among: Collection[str] | None = None
+    ) -> Work | None:
+        """Return their part of a staged version. Lines that the log never saw are its stager's."""
+        work, stager = self.work(path, sides, among), stager_of(self.log, path)
+        unseen = sum(size_of(line) for side in sides for line in side if line.change == UNKNOWN)
+        if work or not (stager and unseen) or self.accepted.covers_file(path, stager.time):
+            return work
+        is_theirs = stager.writer != self.me and (among is None or stager.writer in among)
+        return Work(path, Counter({stager.writer: unseen}), []) if is_theirs else None
+
     def removed_by(self, changes: Collection[int]) -> list[list[Line]]:
         """Return the uncommitted lines, and the facts, that these changes removed for good."""
         database = self.log.database
@@ -121,9 +133,9 @@ class Others:
         """Return their lines that a commit of these versions on `parent` holds."""
         self.save()
         found = []
-        for path in filter(self.have_changed, versions):
+        for path in (p for p in versions if self.have_changed(p) or stager_of(self.log, p)):
             sides = self.writers.of(path, parent).lines_in(versions[path])
-            found.append(self.work(path, sides, among))
+            found.append(self.staged_work(path, sides, among))
         # They were compared with `parent`, which need not be HEAD.
         self.writers = Writers(self.log)
         return list(filter(None, found))

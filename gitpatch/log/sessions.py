@@ -44,3 +44,8 @@ def sessions_at_work(log: Log) -> set[str]:
 
 def session_began(log: Log, writer: str) -> float:
     return float(log.database.value("SELECT began FROM sessions WHERE writer = ?", writer))
+
+
+def backdate_session(log: Log, writer: str, began: float) -> None:
+    """Let a session be older than a worktree that it has added."""
+    log.database.rows("UPDATE sessions SET began = ? WHERE writer = ?", began, writer)

@@ -174,21 +174,6 @@ class Log:
             ((os.fsencode(p), json.dumps(last[0]), *last[1:]) for p, last in files.items() if last),
         )
 
-    def note_staged(self, blobs: dict[str, str], writer: str) -> None:
-        """Note the staged versions that the worktree lacks. The new ones are this writer's."""
-        known = {(p, blob): who for p, blob, who in self.database.rows("SELECT * FROM staged")}
-        keys = [(os.fsencode(path), blob) for path, blob in blobs.items()]
-        if known.keys() != set(keys):
-            self.database.rows("DELETE FROM staged")
-            rows = ((*key, known.get(key, writer)) for key in keys)
-            self.database.many("INSERT INTO staged VALUES (?, ?, ?)", rows)
-
-    def stager_of(self, path: str) -> str | None:
-        """Return whose the staged lines of a file are that were never seen in the worktree."""
-        query = "SELECT writer FROM staged WHERE path = ?"
-        writer: str | None = self.database.value(query, os.fsencode(path))
-        return writer
-
     def keep(
         self,
         path: str,

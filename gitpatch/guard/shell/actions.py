@@ -52,6 +52,7 @@ class Checkout(NamedTuple):
     source: str | None
     deletes_missing: bool = False
     """The tracked files that the source lacks are deleted."""
+    spares_index: bool = False
     may_name_revision: bool = False
     """The first pathspec is the source instead, if there is such a revision."""
     is_forced: bool = False

@@ -127,8 +127,8 @@ def _restore(given: Arguments, folder: str) -> Iterator[Action]:
     for scope in _named(folder, given.operands):
         if given.has("-W --worktree") or not is_staged:
             source = _revision(sources) if sources or is_staged else None
-            yield actions.Checkout(scope, source, deletes_missing=not given.has("--overlay"))
-        if is_staged:
+            yield actions.Checkout(scope, source, not given.has("--overlay"), not is_staged)
+        else:
             yield actions.Unstage(scope)
 
 

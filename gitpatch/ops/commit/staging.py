@@ -10,6 +10,7 @@ from gitpatch.lines.picking import is_left, restaged
 from gitpatch.lines.seen import merged
 from gitpatch.lines.uncommitted import UNKNOWN, Line, size_of
 from gitpatch.log.model import as_version, entry_of
+from gitpatch.log.staged import stager_of
 from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
 from gitpatch.ops.commit.making import Entries, changed_by_hooks
@@ -78,8 +79,8 @@ class Staging:
         return file.path, TreeEntry(staged.mode if is_their_mode else entry.mode, name)
 
     def _is_own_in_index(self, path: str, line: Line) -> bool:
-        if line.change == UNKNOWN and (stager := self._log.stager_of(path)):
-            return self._own.is_meant(stager)
+        if line.change == UNKNOWN and (stager := stager_of(self._log, path)):
+            return self._own.is_meant(stager.writer)
         return self._selection.is_picked(line)
 
     def _merged(self, *entries: TreeEntry | None) -> TreeEntry | None:

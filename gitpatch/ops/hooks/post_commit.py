@@ -43,11 +43,13 @@ def after_commit(workspace: Workspace) -> list[Notice]:
 def record_commit(log: Log, commit_id: str) -> None:
     """Record the commit just made. A second run changes no verdict."""
     repository = log.repository
-    deltas = history.diff_commit(repository, history.read_commit(repository, commit_id)).deltas
-    catch_up_to_read(log, history.changed_paths(deltas), log.workspace.lock_timeout, deltas)
-    refresh_dispatcher(log.workspace)
     moves = history.head_moves(repository, 2)
     reason = moves[0].reason if moves and moves[0].new == commit_id else ""
+    # Amid a rebase the files are git's, and an autostash may have their lines.
+    if not _REPLAYED.match(reason):
+        deltas = history.diff_commit(repository, history.read_commit(repository, commit_id)).deltas
+        catch_up_to_read(log, history.changed_paths(deltas), log.workspace.lock_timeout, deltas)
+    refresh_dispatcher(log.workspace)
     record_move(log, moves[0].old if moves else None, commit_id, reason)
 
 
