@@ -6,12 +6,13 @@ earlier action of the line has stashed, committed, copied or accepted it.
 
 import os
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile
 
 from gitpatch.engine.files import lies_in
+from gitpatch.guard.copies import Copies
 from gitpatch.guard.places import locate, worktree_around
 from gitpatch.guard.shell import actions
 from gitpatch.guard.shell.actions import Action, Scope
@@ -50,9 +51,8 @@ class Forecast:
         self._saved: set[str] = set()
         """The files and folders that are committed, accepted or copied out of the worktree."""
         self._copied: set[str] = set()
-        self._homes: dict[str, set[str]] = {}
-        """The places that have a file's lines, once an action has touched it."""
-        self._tracked_homes: set[str] = set()
+        self._tracked: set[str] = set()
+        """The copies that the index has."""
         self._put: Versions = {}
         self._stash: list[_File] = []
         """The files of the line's last stash."""
@@ -72,25 +72,23 @@ class Forecast:
                 self._play_on_path(action)
             elif self._is_here(action[0]):
                 self._play_git(action)
-        self.discarded = {p: v for p, v in self._put.items() if not self._homes[p]}
+        kept = self._copies.surviving() if self._put else set()
+        self.discarded = {path: self._put[path] for path in self._put.keys() - kept}
         """The version that each file would be put at."""
 
     def _play_on_path(self, action: Action) -> None:
         match action:
             case actions.Sweep(path):
                 is_above = f"{self._top}{os.sep}".startswith(os.path.join(path, ""))
-                places = {"."} if is_above else set(self._located(path))
-                for changed in self._changed if places else ():
-                    if lies_in(changed, places):
-                        self._discard(changed, None)
-                self._lose_homes(places)
+                self._sweep(["."] if is_above else self._located(path))
             case actions.Overwrite(path, str() as source) if os.path.isdir(source):
                 self._copy_folder_onto(source, path)
             case actions.Delete(path) | actions.Overwrite(path):
                 for found in self._located(path, isinstance(action, actions.Overwrite)):
-                    if not lies_in(found, self._saved | self._copied):
+                    if not (lies_in(found, self._saved) or lies_in(found, self._copied)):
                         self.replaced.setdefault(found, action)
-                    self._lose_homes({found})
+                    if self._copied:
+                        self._sweep([found], self._is_copy)
             case actions.Copy():
                 self._copy(action)
             case actions.Accept(path):
@@ -98,7 +96,7 @@ class Forecast:
 
     def _copy_folder_onto(self, source: str, target: str) -> None:
         for folder in self._located(target):
-            for path in (path for path in self._changed if lies_in(path, {folder})):
+            for path in self._copies.within(folder):
                 new = os.path.join(source, os.path.relpath(path, folder))
                 if os.path.isfile(new):
                     self._play_on_path(actions.Overwrite(os.path.join(self._top, path), new))
@@ -107,35 +105,31 @@ class Forecast:
         targets = self._located(copy.target) if copy.target else []
         for source in self._located(copy.path):
             self._copied.add(source)
-            for path in self._changed:
-                homes = self._homes.get(path, {path})
-                inside = {home for home in homes if lies_in(home, {source})}
-                if inside and not targets:
-                    self._saved.add(path)
-                elif inside:
-                    new = {
-                        posixpath.normpath(f"{targets[0]}/{posixpath.relpath(h, source)}")
-                        for h in inside
-                    }
-                    self._homes[path] = (homes - inside if copy.moves else homes) | new
-                    self._tracked_homes |= new if copy.is_tracked else set()
+            if targets:
+                new = self._copies.copy(source, targets[0], copy.moves)
+                self._tracked.update(new if copy.is_tracked else ())
+            else:
+                self._saved |= self._copies.originals_at(source)
 
-    def _lose_homes(self, places: set[str], is_lost: Callable[[str], bool] = bool) -> None:
-        """Delete the copies at some places."""
-        for path, homes in self._homes.items():
-            lost = {home for home in homes - {path} if lies_in(home, places) and is_lost(home)}
-            if lost and not lies_in(path, self._saved):
-                homes -= lost
-                self._put.setdefault(path, None)
+    def _sweep(self, places: Iterable[str], is_taken: Callable[[str], bool] = bool) -> None:
+        """Delete the files at some places."""
+        inside = [each for place in places for each in self._copies.within(place)]
+        for place in (place for place in inside if is_taken(place) and place not in self._away):
+            for path in self._copies.delete(place):
+                if not lies_in(path, self._saved):
+                    self._put[path] = None if path == place else self._put.get(path)
+
+    def _is_copy(self, place: str) -> bool:
+        return place not in self._copies.originals_at(place)
 
     def _play_git(self, action: Action) -> None:
         match action:
             case actions.Stage(scope, takes_untracked):
                 for file in self._in(scope):
                     file.staged = file.version if takes_untracked or file.is_tracked else None
-                homes = (home for path in self._homes for home in self._homes[path] - {path})
-                places = self._places(scope) if takes_untracked else set()
-                self._tracked_homes.update(home for home in homes if lies_in(home, places))
+                places = self._places(scope) if takes_untracked and self._copied else ()
+                inside = (each for place in places for each in self._copies.within(place))
+                self._tracked.update(filter(self._is_copy, inside))
             case actions.Unstage(scope, untracks):
                 for file in self._in(scope):
                     file.staged = None if untracks else file.committed
@@ -194,7 +188,7 @@ class Forecast:
                 scope, source = Scope(scope.folder, rest), first
         tree = source and (self._tree(source) or self._head)
         if tree and checkout.deletes_missing:
-            self._lose_homes(self._places(scope), self._tracked_homes.__contains__)
+            self._sweep(self._places(scope), self._tracked.__contains__)
         for file in self._in(scope):
             version = as_version(tree.entry(file.path)) if tree else file.staged
             if version or (checkout.deletes_missing and file.is_tracked):
@@ -204,7 +198,7 @@ class Forecast:
     def _reset(self, scope: Scope, revision: str) -> None:
         tree = self._tree(revision) or self._head
         self.moves_head |= revision != "HEAD"
-        self._lose_homes(self._tracked_homes)
+        self._sweep(self._tracked)
         for file in self._in(scope):
             version = as_version(tree.entry(file.path))
             if version or file.is_tracked:
@@ -222,13 +216,10 @@ class Forecast:
                 self._put_at(file, None)
         named = self._places(scope)
         if not (clean.only_ignored or clean.excluded):
-            self._lose_homes(named, lambda home: home not in self._tracked_homes)
-        if ignored := (
-            listed - self._files.keys() if clean.takes_ignored else self._unignored(clean)
-        ):
-            spared = (
-                self._saved | self._copied | pathspecs.ignore_rules(repository, list(named)).keys()
-            )
+            self._sweep(named, lambda place: self._is_copy(place) and place not in self._tracked)
+        ignored = listed - self._files.keys() if clean.takes_ignored else self._unignored(clean)
+        if ignored:
+            spared = {*self._saved, *self._copied, *pathspecs.ignore_rules(repository, list(named))}
             self.cleaned += sorted(path for path in ignored if not lies_in(path, spared))
 
     def _cleaned_by(self, clean: actions.Clean) -> set[str]:
@@ -255,20 +246,13 @@ class Forecast:
     def _put_at(self, file: _File, version: Version | None, with_index: bool = False) -> None:
         if file.path in self._away or self._index.skips_worktree(file.path):
             return
-        self._discard(file.path, version)
-        if with_index:
-            self._lose_staged(file)
-            file.staged = version
-
-    def _lose_staged(self, file: _File) -> None:
-        elsewhere = map(entry_of, (None, file.version, file.committed))
-        if entry_of(file.staged) not in elsewhere and not lies_in(file.path, self._saved):
-            self.unstaged[file.path] = file.staged
-
-    def _discard(self, path: str, version: Version | None) -> None:
-        if path not in self._away and not lies_in(path, self._saved):
-            self._homes[path] = self._homes.get(path, set()) - {path}
-            self._put[path] = version
+        if not lies_in(file.path, self._saved):
+            self._copies.delete(file.path)
+            self._put[file.path] = version
+            elsewhere = map(entry_of, (None, file.version, file.committed))
+            if with_index and entry_of(file.staged) not in elsewhere:
+                self.unstaged[file.path] = file.staged
+        file.staged = version if with_index else file.staged
 
     def _located(self, path: str, follows_links: bool = False) -> list[str]:
         return locate(self._top, [path], follows_links)
@@ -308,8 +292,8 @@ class Forecast:
         return self._log.tree(self._log.head)
 
     @cached_property
-    def _changed(self) -> list[str]:
-        return changed_paths(self._log)
+    def _copies(self) -> Copies:
+        return Copies(changed_paths(self._log))
 
     @cached_property
     def _files(self) -> dict[str, _File]:
@@ -317,7 +301,7 @@ class Forecast:
         known = log.last_versions()
         staged = history.changed_paths(history.staged_deltas(log.repository, log.head))
         files = {}
-        for path in sorted({*self._changed, *staged}):
+        for path in sorted({*changed_paths(log), *staged}):
             committed = as_version(self._head.entry(path))
             version = known[path].version if path in known else committed
             files[path] = _File(path, version, self._staged_now(path), committed)
