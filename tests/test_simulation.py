@@ -22,7 +22,7 @@ PERSON = "person"
 STATEMENT = re.compile(r"(?ms)^\w+ = call\(.*?\)\n")
 NAME = re.compile(r"([a-z]+)_\d+")
 ACTIONS = 22
-ONCE_FAILED = (8, 54, 76, 77)
+ONCE_FAILED = (8, 30, 54, 70, 76, 77, 81, 198, 228, 296, 339, 465, 499)
 
 
 def statement(name, is_wrapped=False):
@@ -177,8 +177,9 @@ class Checkout:
         elif self.chance.random() < 0.3:
             self.shell(who, "git stash -q; true; git stash pop -q")
         elif changed := self.repo.git("diff", "HEAD", "--name-only", "--no-renames").split():
+            staged = self.repo.git("diff", "--cached", "--name-only", "--no-renames").split()
             self.shell(who, "git stash -q")
-            self.stashed = changed
+            self.stashed = changed + staged
 
     def switch(self, who):
         if not self.stashed:
@@ -283,7 +284,7 @@ class Checkout:
 
 
 @pytest.mark.parametrize(
-    "seed", sorted({*range(int(os.environ.get("SIMULATIONS", 6))), *ONCE_FAILED})
+    "seed", sorted({*range(int(os.environ.get("SIMULATIONS", 4))), *ONCE_FAILED})
 )
 def test_every_line_keeps_its_writer_and_nobody_hears_from_us(repo, seed):
     checkout = Checkout(repo, seed)

@@ -33,6 +33,8 @@ def lost_to_command(
     must have put the old text back, or dropped the arrived words. Unless it `is_certain` that the
     program made the change, new text may be anyone's rewrite of their own line, and loses nothing.
     """
+    if not is_certain and current and result and is_layout(current, result):
+        return []
     old, live, new = (split_lines(data or b"") for data in (seen, current, result))
     # A line that is there as often as before was only moved, as by an import sorter.
     dropped = Counter(live) - Counter(new)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 # With more files on a side, only those of the same name are compared.
 _COMPARED = 20
+_FEWEST_PHRASES = 3
 _COMPARED_BYTES = 1 << 18
 
 
@@ -17,7 +18,7 @@ def find_renames(
     """Map each created path to the deleted one that it was made from.
 
     Both sides give each path's blob id. As in git, a pair has the same content, or shares at least
-    half of its text.
+    half of its text. A short file may also have grown around all of its text.
     """
     found: dict[str, str] = {}
     by_content: dict[str, list[str]] = {}
@@ -56,4 +57,6 @@ def find_renames(
 
 
 def _shared(old: Counter[tuple[bytes, ...]], new: Counter[tuple[bytes, ...]]) -> float:
-    return (old & new).total() / max(old.total(), new.total(), 1)
+    inner = Counter({pair: times for pair, times in old.items() if all(pair)})
+    has_grown = inner.total() >= _FEWEST_PHRASES and inner <= new
+    return max((old & new).total() / max(old.total(), new.total(), 1), 0.5 * has_grown)

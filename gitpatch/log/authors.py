@@ -11,7 +11,7 @@ from gitpatch.log.model import GIT, OUTSIDE, Change, as_version, entry_of
 from gitpatch.log.store import Log
 from gitpatch.log.survey import Survey
 from gitpatch.log.writers import Writers
-from gitpatch.repo import disk
+from gitpatch.repo import disk, history
 
 
 class Author(NamedTuple):
@@ -90,6 +90,8 @@ class Authors:
             return "stash"
         if is_target:
             return None
+        if self.has_commands and self._was_popped(change.old_path or path):
+            return "stash"
         if survey.is_merged(path) or (gits and path in survey.status.unmerged):
             return "merge"
         # Git has carried uncommitted lines over to another commit.
@@ -104,7 +106,25 @@ class Authors:
             if is_new and survey.is_stashed(path, [s for s in survey.stashes if s not in known]):
                 return True
         is_clean = entry_of(change.after) == entry_of(survey.committed(path, survey.head))
-        return is_clean and survey.holds(path, change.before)
+        return is_clean and (survey.holds(path, change.before) or self._is_newly_stashed(path))
+
+    def _is_newly_stashed(self, path: str) -> bool:
+        """Whether someone has stashed a file while a command ran, perhaps after changing it."""
+        newest = self._survey.stashes[:1] if self.has_commands else []
+        if not self._survey.is_stashed(path, newest):
+            return False
+        last = next(self._log.history(path), None)
+        since = max(last.step.time if last else 0, int(min(call.began for call in self._calls)))
+        return history.commit_time(self._log.repository, newest[0]) >= since
+
+    def _was_popped(self, path: str) -> bool:
+        """Whether the stash that last took a file's change is gone."""
+        last = next(self._log.history(path), None)
+        if last is None or not last.is_stashing:
+            return False
+        survey = self._survey
+        stashed = (survey.files_of(stash).get(path, False) for stash in survey.stashes)
+        return entry_of(last.before) not in stashed
 
     def stashed_unseen(self) -> Iterator[Change]:
         """Yield the changes that a running command has made and stashed, with no look between."""

@@ -255,7 +255,9 @@ class FileWriters:
     def take(self, change: Change) -> None:
         """Go through the file's next change."""
         self.upto, self.is_unsaved = change.id, True
-        self._former = change.former_path or self._former
+        # A file may have been renamed after a stash gave its lines back, with no look between.
+        popped_as = change.old_path if change.step.source == "stash" else None
+        self._former = change.former_path or popped_as or self._former
         if not change.in_worktree or (change.is_clean and self.base is None):
             return
         if self.base is None:

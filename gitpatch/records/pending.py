@@ -115,7 +115,9 @@ class PendingChange:
 
     def _renames_by_hand(self, edits: list[Change], deltas: list[Delta]) -> list[Change]:
         """Return the renames that no edit made, if an edited file is gone. Git may miss them."""
-        gone = {delta.old_path for delta in deltas if not delta.new}
+        kept = {delta.new_path for delta in deltas if delta.new}
+        paths = {edit.path for edit in edits} - kept if any(not d.old for d in deltas) else ()
+        gone = {path for path in paths if self.log.last_version(path) is None}
         since = [edit.id for edit in edits if edit.path in gone]
         is_rename = (
             "state = '' AND undone_by IS NULL AND json_extract(detail, '$.old_path') NOTNULL"

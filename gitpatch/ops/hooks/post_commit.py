@@ -4,9 +4,7 @@ import re
 
 from gitpatch.errors import Notice
 from gitpatch.log.catch_up import catch_up_to_read
-from gitpatch.log.losses import read_losses
-from gitpatch.log.model import Change, entry_of
-from gitpatch.log.store import CLAIMED, Log
+from gitpatch.log.store import Log
 from gitpatch.notes import store
 from gitpatch.notes.record import WHOLE_FILE
 from gitpatch.notes.store import Notes
@@ -18,8 +16,9 @@ from gitpatch.records.gate import find_overwritten
 from gitpatch.records.losses import losses_of_commit
 from gitpatch.records.merges import mark_merge
 from gitpatch.records.new_note import NewNote, carry_over
-from gitpatch.records.pending import PendingChange, committed_edits, mark_committed
+from gitpatch.records.pending import PendingChange
 from gitpatch.records.recommits import note_after_reset, note_of_pick
+from gitpatch.records.settling import settle
 from gitpatch.repo import history
 from gitpatch.repo.history import Commit
 from gitpatch.repo.sources import TreeSource
@@ -71,7 +70,7 @@ def record_move(log: Log, previous: str | None, commit_id: str, reason: str) -> 
     if note := _note_for(workspace, commit, change, amended):
         store.edit(repository, {commit_id: note.edit()}, f"Record {commit_id}")
     _record_pick(workspace, commit, reason)
-    _update_log(change, commit)
+    settle(change, commit)
     if not repository.is_rebasing():
         drop_used_acceptances(workspace, commit_id)
 
@@ -145,37 +144,3 @@ def _mark_losses(files: list[FileAccount], change: PendingChange, commit: Commit
     for loss, _ in losses_of_commit(change.log, old, new, by_path):
         if (file := by_path.get(loss.path)) and loss.stops_anyone and not loss.is_presumed:
             (file.accepted if loss.is_accepted else file.stale).add(WHOLE_FILE)
-
-
-def _update_log(change: PendingChange, commit: Commit) -> None:
-    log = change.log
-    held = {edit.id for edit in change.held}
-    touched = history.changed_paths(change.deltas)
-
-    def updated(edit: Change) -> Change:
-        # The worktree has what was committed from it. An edit in a stash has not.
-        knows_commit = edit.head == change.head and (edit.id in held or edit.path not in touched)
-        return edit._replace(
-            head=commit.id if knows_commit else edit.head,
-            partly_committed=edit.partly_committed or edit.id in held,
-        )
-
-    with log.locked(), log.database.transaction():
-        edits = {edit.id: updated(edit) for edit in log.pending()}
-        log.update(edits.values())
-        finished = (edit.id for file in change.edited.values() for edit in file.finished)
-        mark_committed(log, [edits[number] for number in finished if number in edits])
-        # A call that is confirmed later must not bring back what is committed by then.
-        tree = log.tree(commit.id)
-        claimed = (edit for edit in log.changes(CLAIMED) if edit.path in touched)
-        mark_committed(
-            log, [c for c in claimed if entry_of(log.last_version(c.path)) == tree.entry(c.path)]
-        )
-        # The note now records them.
-        for loss in read_losses(log):
-            is_open = loss.stops_commit_of(loss.session) and not loss.is_restored
-            if loss.path in touched and (loss.stops_anyone or not is_open):
-                loss.forget(log)
-    if rest := committed_edits(log, commit.id):
-        with log.locked():
-            mark_committed(log, rest)
