@@ -22,7 +22,7 @@ PERSON = "person"
 STATEMENT = re.compile(r"(?ms)^\w+ = call\(.*?\)\n")
 NAME = re.compile(r"([a-z]+)_\d+")
 ACTIONS = 22
-ONCE_FAILED = (8, 30, 54, 70, 76, 77, 81, 198, 228, 296, 339, 465, 499)
+ONCE_FAILED = (8, 54, 70, 76, 77, 81, 198, 228, 296, 339, 465, 499)
 
 
 def statement(name, is_wrapped=False):

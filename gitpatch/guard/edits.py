@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from gitpatch.anchors import split_lines
 from gitpatch.clients.edits import Edit, WholeFile
 from gitpatch.engine.linemap import Block, diff_blocks
-from gitpatch.guard.shell.actions import Delete, Overwrite
+from gitpatch.guard.shell.actions import Delete, Replace
 from gitpatch.lines.losses import overwritten_blocks
 from gitpatch.lines.quotes import changes_in_the_way
 from gitpatch.lines.seen import with_own_change
@@ -85,7 +85,7 @@ class Guard:
             except LookupError:
                 self.unguarded.append(path)
 
-    def check_by_name(self, path: str, action: Overwrite | Delete) -> None:
+    def check_by_name(self, path: str, action: Replace | Delete) -> None:
         """Collect the conflict of a shell command that replaces a file, or deletes it."""
         with suppress(LookupError):
             file, content = self._file(path), _content_of(action)
@@ -97,7 +97,7 @@ class Guard:
                 self._deny(
                     path, "delete" if isinstance(action, Delete) else "replace", file, blocks
                 )
-            if isinstance(action, Overwrite):
+            if isinstance(action, Replace):
                 self._check_unshown(path, file, content)
 
     def plan(self) -> list[PlannedFile]:
@@ -226,7 +226,7 @@ class Guard:
         return self._files[path]
 
 
-def _content_of(action: Overwrite | Delete) -> bytes | None:
+def _content_of(action: Replace | Delete) -> bytes | None:
     """Return what a shell command would write, where that is known."""
     if isinstance(action, Delete):
         return None

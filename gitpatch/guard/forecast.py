@@ -28,7 +28,7 @@ Versions = dict[str, Version | None]
 
 
 @dataclass
-class _File:
+class _Uncommitted:
     """One uncommitted file, as the actions so far leave it."""
 
     path: str
@@ -54,7 +54,7 @@ class Forecast:
         self._tracked: set[str] = set()
         """The copies that the index has."""
         self._put: Versions = {}
-        self._stash: list[_File] = []
+        self._stash: list[_Uncommitted] = []
         """The files of the line's last stash."""
         self._away: set[str] = set()
         """Those that a stash has taken out of the worktree."""
@@ -64,7 +64,7 @@ class Forecast:
         self.committed: Versions = {}
         self.cleaned: list[str] = []
         """The ignored files that `git clean` would delete."""
-        self.replaced: dict[str, actions.Overwrite | actions.Delete] = {}
+        self.replaced: dict[str, actions.Replace | actions.Delete] = {}
         self.moves_head = False
         needed = dropwhile(lambda action: not (to_the_end or _may_destroy(action)), line[::-1])
         for action in reversed(list(needed)):
@@ -81,10 +81,10 @@ class Forecast:
             case actions.Sweep(path):
                 is_above = f"{self._top}{os.sep}".startswith(os.path.join(path, ""))
                 self._sweep(["."] if is_above else self._located(path))
-            case actions.Overwrite(path, str() as source) if os.path.isdir(source):
+            case actions.Replace(path, str() as source) if os.path.isdir(source):
                 self._copy_folder_onto(source, path)
-            case actions.Delete(path) | actions.Overwrite(path):
-                for found in self._located(path, isinstance(action, actions.Overwrite)):
+            case actions.Delete(path) | actions.Replace(path):
+                for found in self._located(path, isinstance(action, actions.Replace)):
                     if not (lies_in(found, self._saved) or lies_in(found, self._copied)):
                         self.replaced.setdefault(found, action)
                     if self._copied:
@@ -99,7 +99,7 @@ class Forecast:
             for path in self._copies.within(folder):
                 new = os.path.join(source, os.path.relpath(path, folder))
                 if os.path.isfile(new):
-                    self._play_on_path(actions.Overwrite(os.path.join(self._top, path), new))
+                    self._play_on_path(actions.Replace(os.path.join(self._top, path), new))
 
     def _copy(self, copy: actions.Copy) -> None:
         targets = self._located(copy.target) if copy.target else []
@@ -133,7 +133,7 @@ class Forecast:
             case actions.Unstage(scope, untracks):
                 for file in self._in(scope):
                     file.staged = None if untracks else file.committed
-            case actions.Commit(scope):
+            case actions.MakeCommit(scope):
                 self._commit(scope)
             case actions.Stash():
                 self._put_aside(action)
@@ -243,7 +243,9 @@ class Forecast:
             if rule not in map(str.strip, texts.get(file, [rule]))
         }
 
-    def _put_at(self, file: _File, version: Version | None, with_index: bool = False) -> None:
+    def _put_at(
+        self, file: _Uncommitted, version: Version | None, with_index: bool = False
+    ) -> None:
         if file.path in self._away or self._index.skips_worktree(file.path):
             return
         if not lies_in(file.path, self._saved):
@@ -268,7 +270,7 @@ class Forecast:
         folder = os.path.realpath(scope.folder)
         return os.path.isdir(folder) and worktree_around(folder) == self._top
 
-    def _in(self, scope: Scope) -> Iterator[_File]:
+    def _in(self, scope: Scope) -> Iterator[_Uncommitted]:
         if self._files:
             paths = self._covered(scope) if scope.pathspecs else self._files
             yield from (self._files[path] for path in paths if path in self._files)
@@ -296,7 +298,7 @@ class Forecast:
         return Copies(changed_paths(self._log))
 
     @cached_property
-    def _files(self) -> dict[str, _File]:
+    def _files(self) -> dict[str, _Uncommitted]:
         log = self._log
         known = log.last_versions()
         staged = history.changed_paths(history.staged_deltas(log.repository, log.head))
@@ -304,7 +306,7 @@ class Forecast:
         for path in sorted({*changed_paths(log), *staged}):
             committed = as_version(self._head.entry(path))
             version = known[path].version if path in known else committed
-            files[path] = _File(path, version, self._staged_now(path), committed)
+            files[path] = _Uncommitted(path, version, self._staged_now(path), committed)
         return files
 
 

@@ -167,7 +167,7 @@ class _Lines:
         self.removed.add(gone, change)
         counts: Counter[int] = Counter()
         for line in _lost(gone, self.lines):
-            counts[line.change or UNKNOWN] += size_of(line)
+            counts[line.change or UNKNOWN] += size_of(line) if line.change else 0
         return +counts
 
     def preview(self, data: bytes, upto: int | None = None) -> tuple[Lines, Lines]:

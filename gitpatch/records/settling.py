@@ -1,11 +1,14 @@
 """Bring the log's pending edits and losses up to date with a commit that was just made."""
 
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import takewhile
 
+from gitpatch.lines.uncommitted import at_all_depths
 from gitpatch.log.losses import read_losses
 from gitpatch.log.model import GIT, Change, entry_of
 from gitpatch.log.store import CLAIMED
+from gitpatch.log.writers import Writers
 from gitpatch.records.pending import PendingChange, committed_edits, mark_committed
 from gitpatch.repo import history
 from gitpatch.repo.history import Commit
@@ -16,7 +19,6 @@ def settle(change: PendingChange, commit: Commit) -> None:
     log = change.log
     held = {edit.id for edit in change.held}
     touched = history.changed_paths(change.deltas)
-
     tree = log.tree(commit.id)
 
     def was_put_aside(edit: Change) -> bool:
@@ -36,22 +38,17 @@ def settle(change: PendingChange, commit: Commit) -> None:
         return entry_of(log.last_version(path)) == tree.entry(path)
 
     def updated(edit: Change) -> Change:
-        # The worktree has what was committed from it. An edit in a stash has not.
-        is_here = edit.id in held or edit.path not in touched or not was_put_aside(edit)
-        knows_commit = is_here and (edit.head == change.head or was_carried(edit))
+        head = change.head if edit.head != change.head and was_carried(edit) else edit.head
+        knows_commit = head == change.head and (edit.id in held or edit.path not in touched)
         return edit._replace(
-            head=commit.id if knows_commit else edit.head,
+            head=commit.id if knows_commit else head,
             partly_committed=edit.partly_committed or edit.id in held,
         )
 
+    finished = set(_finished(change, commit, was_put_aside))
     with log.locked(), log.database.transaction():
         edits = {edit.id: updated(edit) for edit in log.pending()}
         log.update(edits.values())
-        finished = (
-            edit.id
-            for delta, file in change.edited.items()
-            for edit in (file.present if is_all_committed(delta.new_path) else file.finished)
-        )
         mark_committed(log, [edits[number] for number in finished if number in edits])
         # A call that is confirmed later must not bring back what is committed by then.
         claimed = (edit for edit in log.changes(CLAIMED) if edit.path in touched)
@@ -61,6 +58,22 @@ def settle(change: PendingChange, commit: Commit) -> None:
             is_open = loss.stops_commit_of(loss.session) and not loss.is_restored
             if loss.path in touched and (loss.stops_anyone or not is_open):
                 loss.forget(log)
-    if rest := committed_edits(log, commit.id):
-        with log.locked():
-            mark_committed(log, rest)
+    rest = committed_edits(log, commit.id)
+    with log.locked():
+        mark_committed(log, rest)
+        # The worktree has what was committed from it. An edit in a stash has not.
+        beside = (edit for edit in log.pending() if edit.head == change.head)
+        log.update([edit._replace(head=commit.id) for edit in beside if not was_put_aside(edit)])
+
+
+def _finished(
+    change: PendingChange, commit: Commit, was_put_aside: Callable[[Change], bool]
+) -> Iterator[int]:
+    """Yield the edits of which nothing is left to commit, also if a formatter has been at them."""
+    writers = Writers(change.log)
+    for delta, file in change.edited.items():
+        yield from (done := {edit.id for edit in file.finished})
+        if doubtful := [edit for edit in file.held.values() if edit.id not in done]:
+            logged = writers.of(delta.new_path, commit.id)
+            left = {line.change for line in at_all_depths([*logged.lines, *logged.facts])}
+            yield from (it.id for it in doubtful if it.id not in left and not was_put_aside(it))

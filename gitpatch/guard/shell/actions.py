@@ -25,7 +25,7 @@ class Unstage(NamedTuple):
     """The files leave the index, and do not go back to HEAD's version."""
 
 
-class Commit(NamedTuple):
+class MakeCommit(NamedTuple):
     """It commits what is staged in the scope."""
 
     scope: Scope
@@ -92,7 +92,7 @@ class Delete(NamedTuple):
     path: str
 
 
-class Overwrite(NamedTuple):
+class Replace(NamedTuple):
     """It replaces a file by name."""
 
     path: str
@@ -117,5 +117,5 @@ class Accept(NamedTuple):
     path: str
 
 
-Destructive = Stash | Checkout | HardReset | Untrack | Clean | Sweep | Delete | Overwrite
-Action = Destructive | Stage | Unstage | Commit | Unstash | Copy | Accept
+Destructive = Stash | Checkout | HardReset | Untrack | Clean | Sweep | Delete | Replace
+Action = Destructive | Stage | Unstage | MakeCommit | Unstash | Copy | Accept

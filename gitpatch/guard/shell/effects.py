@@ -64,7 +64,7 @@ def effects_of(line: str, folder: str) -> Effects:
         effects.only_reads &= len(outputs) == len(command.outputs)
         content = command.input if command.program == "cat" and not command.arguments else None
         for path in paths_from(command.folder, command.truncated):
-            effects.actions.append(actions.Overwrite(path, content=content))
+            effects.actions.append(actions.Replace(path, content=content))
     effects.folders = list(dict.fromkeys(effects.folders))
     effects.named = list(dict.fromkeys(effects.named))[:_NAMED_FILES]
     return effects
@@ -84,7 +84,7 @@ def _add_program(effects: Effects, command: Command) -> None:
     elif program == "tee":
         effects.written += paths
         if not given.has("-a --append"):
-            effects.actions += (actions.Overwrite(path, content=command.input) for path in paths)
+            effects.actions += (actions.Replace(path, content=command.input) for path in paths)
     elif _edits_in_place(program, words):
         scripts = "-e -f --expression --file" + " -E" * (program == "perl")
         # BSD's `-i` takes an empty word.
@@ -140,7 +140,7 @@ def _add_transfer(
         if place and replaces and not (source in effects.written and place in effects.named):
             # If the line has read the file and made the source, it has only reworked the file.
             is_known = source and source not in effects.written
-            effects.actions.append(actions.Overwrite(place, source if is_known else None))
+            effects.actions.append(actions.Replace(place, source if is_known else None))
         if source:
             effects.actions.append(actions.Copy(source, place, moves, by_git))
 

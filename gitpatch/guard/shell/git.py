@@ -81,7 +81,7 @@ def _commit(given: Arguments, folder: str) -> Iterator[Action]:
     scope = _at_most(folder, given.operands)
     if given.operands or given.has("-a --all"):
         yield actions.Stage(scope, takes_untracked=False)
-    yield actions.Commit(Scope(folder) if given.has("-i --include") else scope)
+    yield actions.MakeCommit(Scope(folder) if given.has("-i --include") else scope)
 
 
 def _stash(given: Arguments, folder: str) -> Iterator[Action]:

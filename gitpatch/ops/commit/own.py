@@ -11,7 +11,7 @@ from gitpatch.log.model import entry_of
 from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
 from gitpatch.ops.commit.making import Entries, NewCommit
-from gitpatch.ops.commit.selection import Picked, Selection
+from gitpatch.ops.commit.selection import OwnFiles, Picked
 from gitpatch.ops.commit.staging import Staging
 from gitpatch.ops.who import OwnChanges, left_notices
 from gitpatch.repo.index_lock import locked_index
@@ -32,13 +32,13 @@ def commit_own(log: Log, who: str, names: Sequence[str], message: str) -> Commit
     catch_up(log, is_whole=True)
     is_named, own = log.workspace.location.matcher(names), OwnChanges(log, who, names)
     # The slow part is done once here, so that under the lock it is only looked up.
-    Selection(writers := Writers(log), is_named, own.is_taken)
+    OwnFiles(writers := Writers(log), is_named, own.is_taken)
     writers.save()
     with log.locked() as lock, ExitStack() as index_lock:
         index_lock.enter_context(locked_index(log.workspace))
         _require_a_plain_commit(log)
         catch_up(log, is_whole=True)
-        selection = Selection(writers, is_named, own.is_taken)
+        selection = OwnFiles(writers, is_named, own.is_taken)
         try:
             picked = selection.picked()
         finally:

@@ -27,7 +27,7 @@ class Picked(NamedTuple):
     """Its text. None if it has no lines."""
 
 
-class Selection:
+class OwnFiles:
     """The files with lines of some changes, and those without."""
 
     def __init__(

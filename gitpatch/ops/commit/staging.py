@@ -14,7 +14,7 @@ from gitpatch.log.staged import stager_of
 from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
 from gitpatch.ops.commit.making import Entries, changed_by_hooks
-from gitpatch.ops.commit.selection import Picked, Selection
+from gitpatch.ops.commit.selection import OwnFiles, Picked
 from gitpatch.ops.who import OwnChanges
 from gitpatch.repo.index import Index, TreeEntry
 from gitpatch.repo.transaction import Transaction, WriteSet
@@ -28,7 +28,7 @@ class Staging:
         log: Log,
         writers: Writers,
         own: OwnChanges,
-        selection: Selection,
+        selection: OwnFiles,
         picked: list[Picked],
     ) -> None:
         self._log, self._writers, self._selection = log, writers, selection

@@ -12,7 +12,7 @@ from gitpatch.report.guard.quoting import (
     named,
     work_lines,
 )
-from gitpatch.report.guard.spelling import Spelling
+from gitpatch.report.guard.spelling import ShellView
 from gitpatch.report.style import listed
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ _REMEDIES = {
 
 def denial_lines(verdict: Verdict, room: int) -> Iterator[str]:
     for threat in verdict.threats:
-        yield from _threat(threat, Spelling(threat.top, verdict.folder))
+        yield from _threat(threat, ShellView(threat.top, verdict.folder))
     for conflict in verdict.conflicts[:LISTED_FILES]:
-        yield from _conflict(conflict, Spelling(conflict.top, verdict.folder), room)
+        yield from _conflict(conflict, ShellView(conflict.top, verdict.folder), room)
     if rest := verdict.conflicts[LISTED_FILES:]:
         yield f"Read these again too: {listed([conflict.path for conflict in rest], 100)}"
     if verdict.rejections:
@@ -51,7 +51,7 @@ def denial_lines(verdict: Verdict, room: int) -> Iterator[str]:
         yield "git apply-tagged rejects this commit. Mend that in a call of its own."
 
 
-def _threat(threat: "Threat", spelling: Spelling) -> Iterator[str]:
+def _threat(threat: "Threat", spelling: ShellView) -> Iterator[str]:
     if threat.discarded:
         yield "git apply-tagged: this command would discard uncommitted work that is not yours:"
         yield from work_lines(threat.discarded, spelling.path)
@@ -71,7 +71,7 @@ def _threat(threat: "Threat", spelling: Spelling) -> Iterator[str]:
     yield f"Only if the user wants {wish}, run {accept}, and then this command again."
 
 
-def _safe_way(threat: "Threat", spelling: Spelling) -> str:
+def _safe_way(threat: "Threat", spelling: ShellView) -> str:
     undo = safe(spelling.command("undo --all", threat.own))
     if not threat.own:
         way = "You have no changes of your own there for git apply-tagged undo --all to take out."
@@ -85,7 +85,7 @@ def _safe_way(threat: "Threat", spelling: Spelling) -> str:
     return way
 
 
-def _conflict(conflict: "Conflict", spelling: Spelling, room: int) -> Iterator[str]:
+def _conflict(conflict: "Conflict", spelling: ShellView, room: int) -> Iterator[str]:
     _, path, action, seen, current, blocks, is_ignored, writers = conflict
     if current is None:
         remedy = "If it must exist, create it anew."

@@ -9,7 +9,7 @@ from gitpatch.escapes import clipped, safe
 from gitpatch.guard.verdict import NewLoss, Verdict
 from gitpatch.report.guard.denials import denial_lines
 from gitpatch.report.guard.quoting import LISTED_FILES, NOT_QUOTED, changes, named, totals
-from gitpatch.report.guard.spelling import Spelling
+from gitpatch.report.guard.spelling import ShellView
 from gitpatch.report.style import count, listed
 
 # Claude Code cuts a hook's text at 10,000 characters.
@@ -51,7 +51,7 @@ def _for_the_model(verdict: Verdict, room: int) -> Iterator[str]:
     if verdict.losses:
         yield from _losses(verdict.losses, verdict.folder, room)
     for top, change, lines in verdict.dropped:
-        restore = Spelling(top, verdict.folder).command(
+        restore = ShellView(top, verdict.folder).command(
             f"restore {change.step.number}", [change.path]
         )
         yield safe(
@@ -82,7 +82,7 @@ def _losses(losses: Sequence[NewLoss], folder: str, room: int) -> Iterator[str]:
     opening = "Put that change back" if certain else "If it is, put that change back"
     yield f"{opening}: {_restore(losses, folder)} gives the files as they were."
     if stopping := [new for new in certain if not new.is_ignored]:
-        accept = Spelling(stopping[0].top, folder).command(
+        accept = ShellView(stopping[0].top, folder).command(
             "accept", [n.loss.path for n in stopping]
         )
         yield safe(f"Until then a commit is rejected, unless the user wants it gone: {accept}.")
@@ -94,7 +94,7 @@ def _restore(losses: Sequence[NewLoss], folder: str) -> str:
     newest_first = sorted(losses, key=lambda new: (new.top, -new.loss.change.step.number))
     for (top, step), own in groupby(newest_first, lambda n: (n.top, n.loss.change.step.number)):
         paths = [new.loss.change.old_path or new.loss.change.path for new in own]
-        commands.append(Spelling(top, folder).command(f"restore {step}", paths)[1:-1])
+        commands.append(ShellView(top, folder).command(f"restore {step}", paths)[1:-1])
     return safe(f"`{' && '.join(commands)}`")
 
 

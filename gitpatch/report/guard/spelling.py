@@ -10,7 +10,7 @@ from gitpatch.guard.places import worktree_around
 _NAMED_PATHS = 20
 
 
-class Spelling(NamedTuple):
+class ShellView(NamedTuple):
     """For the worktree at `top`, and a shell in `folder`."""
 
     top: str
