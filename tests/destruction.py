@@ -96,6 +96,7 @@ rm -rf .
 cd .. && rm -rf repo/src
 mv src old && rm -rf old
 mv src old
+mv notes.txt n; git add n; git reset -q; git clean -f n
 mv src/app.py src/new.py; git add src; git reset --hard
 git mv src/app.py src/new.py; git restore -SW src
 mv draft plans && git add plans && git clean -fd plans

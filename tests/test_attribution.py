@@ -278,3 +278,19 @@ def test_markers_that_an_agent_writes_are_its_own(sessions, hooked):
     ann, _ = sessions
     ann.shell("printf '<<<<<<< HEAD\\nx\\n=======\\ny\\n>>>>>>> b\\n' >doc.md")
     assert hooked.writers() == {"doc.md": {ann.writer: 5}}
+
+
+def test_a_change_after_a_dropped_stash_is_no_pop(sessions, hooked):
+    ann, _ = sessions
+    for line in "sed -i s/line.3/try/ f", "git stash -q", "git stash drop -q", "f=f; sed -i 7d $f":
+        ann.shell(line)
+    assert hooked.writers() == {"f": {ann.writer: 1}}
+
+
+def test_an_edit_does_not_know_a_commit_that_the_worktree_never_had(hooked):
+    hooked.substitute("f", "line 2\n", "by hand\n")
+    hooked.patch_line(10, "patched")
+    blob = hooked.git("hash-object", "-w", "--stdin", stdin=LINES.replace("line 15", "theirs"))
+    hooked.git("update-index", "--cacheinfo", f"100644,{blob},f")
+    hooked.git("commit", "-qm", "theirs")
+    assert "theirs" in rejection(hooked)

@@ -275,6 +275,13 @@ def test_a_change_that_only_the_index_has(sessions, hooked, line):
         ann.hook("turn")
 
 
+def test_a_change_that_a_person_stages_over_the_sessions(sessions, hooked):
+    stage = "sed -i {}d f; git add f; git show HEAD:f >f"
+    sessions[0].shell(stage.format(3))
+    hooked.run("sh", "-c", stage.format(9))
+    assert "a person" in sessions[0].shell("git reset --hard")
+
+
 def test_more_ways_to_the_same_loss(sessions, hooked):
     ann, _ = sessions
     ann.shell("echo mine >>f; git commit -qam mine")

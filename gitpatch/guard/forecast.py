@@ -133,6 +133,8 @@ class Forecast:
             case actions.Unstage(scope, untracks):
                 for file in self._in(scope):
                     file.staged = None if untracks else file.committed
+                unstaged = self._places(scope)
+                self._tracked = {place for place in self._tracked if not lies_in(place, unstaged)}
             case actions.MakeCommit(scope):
                 self._commit(scope)
             case actions.Stash():

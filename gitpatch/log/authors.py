@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from gitpatch.anchors import split_lines
 from gitpatch.engine.files import lies_in
 from gitpatch.log.calls import Call
 from gitpatch.log.model import GIT, OUTSIDE, Change, as_version, entry_of
@@ -90,7 +91,7 @@ class Authors:
             return "stash"
         if is_target:
             return None
-        if self.has_commands and self._was_popped(change.old_path or path):
+        if self.has_commands and self._was_popped(change):
             return "stash"
         if survey.is_merged(path) or (gits and path in survey.status.unmerged):
             return "merge"
@@ -117,14 +118,21 @@ class Authors:
         since = max(last.step.time if last else 0, int(min(call.began for call in self._calls)))
         return history.commit_time(self._log.repository, newest[0]) >= since
 
-    def _was_popped(self, path: str) -> bool:
-        """Whether the stash that last took a file's change is gone."""
+    def _was_popped(self, change: Change) -> bool:
+        """Whether the stash that last took a file's change is gone, and that change is back."""
+        path, survey = change.old_path or change.path, self._survey
         last = next(self._log.history(path), None)
         if last is None or not last.is_stashing:
             return False
-        survey = self._survey
-        stashed = (survey.files_of(stash).get(path, False) for stash in survey.stashes)
-        return entry_of(last.before) not in stashed
+        if entry_of(last.before) in (survey.files_of(s).get(path, False) for s in survey.stashes):
+            return False
+        if last.before is None:
+            return change.after is None or change.old_path is not None
+        had, clean, now = (
+            set(split_lines((version and self._log.contents.get(version.id)) or b""))
+            for version in (last.before, last.after, change.after)
+        )
+        return not (had - clean).isdisjoint(now) if had - clean else (clean - had).isdisjoint(now)
 
     def stashed_unseen(self) -> Iterator[Change]:
         """Yield the changes that a running command has made and stashed, with no look between."""

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from gitpatch.errors import GitPatchError, Notice
 from gitpatch.lines.renames import find_renames
-from gitpatch.lines.uncommitted import at_all_depths
 from gitpatch.log.authors import Author, Authors
 from gitpatch.log.calls import Call, close_call, confirm, enclosing_calls, open_calls, save_call
 from gitpatch.log.edit_results import own_result
@@ -184,9 +183,7 @@ class _Comparison:
             return False
         if any(call.has_target(path, is_deleted=False) for call in self._calls):
             return False
-        file = Writers(self._log).of(path, self._survey.earlier)
-        known = {line[:2] for line in at_all_depths([*file.lines, *file.facts])}
-        return all(line[:2] in known for side in file.lines_in(found) for line in side)
+        return Writers(self._log).of(path, self._survey.earlier).has_all_of(found)
 
     def _vanished_for(self, named: set[str]) -> set[str]:
         """Return the deleted files, if one of these is new. A rename must be logged as one."""

@@ -4,6 +4,7 @@ import os
 import time
 from typing import NamedTuple
 
+from gitpatch.log.model import OUTSIDE
 from gitpatch.log.store import Log
 
 
@@ -14,12 +15,13 @@ class Stager(NamedTuple):
 
 
 def note_staged(log: Log, blobs: dict[str, str], writer: str) -> None:
-    """Note all such versions. A file keeps its first stager: the next may only add to it."""
+    """Note all such versions. One that two writers have staged in turn is neither's own."""
     known = {path: rest for path, *rest in log.database.rows("SELECT * FROM staged")}
     rows = []
     for path, blob in blobs.items():
         earlier, first, when = known.get(name := os.fsencode(path), (None, writer, None))
-        rows.append((name, blob, first, when if earlier == blob else time.time()))
+        changed = (writer if writer == first else OUTSIDE, time.time())
+        rows.append((name, blob, *((first, when) if earlier == blob else changed)))
     if {row[0]: list(row[1:]) for row in rows} != known:
         log.database.rows("DELETE FROM staged")
         log.database.many("INSERT INTO staged VALUES (?, ?, ?, ?)", rows)

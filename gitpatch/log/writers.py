@@ -331,6 +331,11 @@ class FileWriters:
         )
         return [lines for lines, _ in self._previews(version, next(left_it, None))]
 
+    def has_all_of(self, version: Version | None) -> bool:
+        """Whether the file has each uncommitted line of another version."""
+        known = {line[:2] for line in at_all_depths([*self.lines, *self.facts])}
+        return all(line[:2] in known for side in self.lines_in(version) for line in side)
+
     def lines_lost_to(self, version: Version | None) -> list[Lines]:
         """Return the uncommitted lines and facts that would go, were the file put at a version."""
         if version is None and self.version:

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from gitpatch.lines.uncommitted import at_all_depths
 from gitpatch.log.losses import read_losses
-from gitpatch.log.model import GIT, Change, entry_of
+from gitpatch.log.model import GIT, Change, as_version, entry_of
 from gitpatch.log.store import CLAIMED
 from gitpatch.log.writers import Writers
 from gitpatch.records.pending import PendingChange, committed_edits, mark_committed
@@ -58,12 +58,16 @@ def settle(change: PendingChange, commit: Commit) -> None:
             is_open = loss.stops_commit_of(loss.session) and not loss.is_restored
             if loss.path in touched and (loss.stops_anyone or not is_open):
                 loss.forget(log)
-    rest = committed_edits(log, commit.id)
+    if rest := committed_edits(log, commit.id):
+        with log.locked():
+            mark_committed(log, rest)
+    # The worktree has what was committed from it. An edit in a stash has not.
+    beside = [e for e in log.pending() if e.head == change.head and not was_put_aside(e)]
+    writers = Writers(log)
+    paths = {edit.path for edit in beside}
+    paths = {p for p in paths if writers.of(p, change.head).has_all_of(as_version(tree.entry(p)))}
     with log.locked():
-        mark_committed(log, rest)
-        # The worktree has what was committed from it. An edit in a stash has not.
-        beside = (edit for edit in log.pending() if edit.head == change.head)
-        log.update([edit._replace(head=commit.id) for edit in beside if not was_put_aside(edit)])
+        log.update([edit._replace(head=commit.id) for edit in beside if edit.path in paths])
 
 
 def _finished(
