@@ -60,6 +60,14 @@ def test_a_script_is_only_presumed_to_be_the_cause(sessions, hooked, line):
     assert THEIRS in hooked.read("f")
 
 
+def test_a_commit_in_the_command_that_lost_the_lines_is_rejected(sessions, hooked):
+    ann, head = sessions[0], hooked.git("rev-parse", "HEAD")
+    ann.read("f")
+    hooked.substitute("f", "line 5", THEIRS)
+    assert THEIRS in ann.unforeseen("seq -f 'line %g' 21 >f && git commit -qam x")
+    assert hooked.git("rev-parse", "HEAD") == head
+
+
 def test_one_command_brings_back_many_files(sessions, hooked):
     hooked.write({f"d/{number}": "theirs\n" for number in range(30)} | {"f": "theirs\n"})
     files = hooked.files()

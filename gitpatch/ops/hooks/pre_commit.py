@@ -1,12 +1,15 @@
 """`pre-commit`: reject a commit that overwrites someone's change, or adds a stale patch file."""
 
 import shlex
+from contextlib import suppress
 
 from gitpatch.engine.linemap import Block
-from gitpatch.errors import Notice, Problem, RefusedError, with_warnings
+from gitpatch.errors import EnvironmentFailure, Notice, Problem, RefusedError, with_warnings
+from gitpatch.guard.aftermath import take_in_own_steps
 from gitpatch.log.accepted_lines import note_denial
 from gitpatch.log.calls import session_call
 from gitpatch.log.catch_up import catch_up_to_read
+from gitpatch.log.conversation import Conversation
 from gitpatch.log.losses import Loss
 from gitpatch.log.model import Version, as_version
 from gitpatch.log.others import Others
@@ -44,6 +47,10 @@ def check_staged(log: Log, repository: Repository, may_hold_others: bool = False
     """Raise `RefusedError` if what `repository` has staged must not be committed."""
     call = session_call(log)
     session = call.writer if call else None
+    if call and call.conversation:
+        # The command that commits may itself have just lost someone's lines.
+        with suppress(EnvironmentFailure):
+            take_in_own_steps(Conversation(log, call.conversation))
     workspace = log.workspace
     change = staged_change(log, repository)
     problems = overwrite_problems(workspace, change)
