@@ -32,7 +32,7 @@ class Tools:
 
     def unforeseen(self, command):
         """Run a command that discards `f`. The guard takes that for safe once it is copied."""
-        return self.shell(f"cp f .git/copy; {command}")
+        return self.shell(f"cp f /dev/null; {command}")
 
     def read(self, path):
         if self.name == "codex":
