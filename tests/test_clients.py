@@ -120,7 +120,7 @@ def test_a_shell_overwrite_is_reported_and_its_commit_rejected(client, hooked):
     with client as agent:
         agent.shell("cp f old && cat f")
         hooked.substitute("f", "line 5", "their five")
-        said = agent.unforeseen("sed s/^line.9/nine/ old >f")
+        said = agent.shell("cp f spare; sed s/^line.9/nine/ old >f")
         assert "overwritten the work of a person (outside) in f" in said and "+their five" in said
         assert "their five" in agent.shell("git commit -qam nine")
         assert hooked.git("rev-parse", "HEAD") == head
