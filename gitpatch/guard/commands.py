@@ -41,7 +41,7 @@ def begin_command(visit: Visit, running: events.Running) -> None:
             targets.open_call(log, call, effects, cleans_ignored)
             opened.append(log.workspace.location.top)
     for log in visit.logs(opened if visit.verdict.is_denial else ()):
-        if call_there := visit.open_call(log):
+        if call_there := visit.running_call(log):
             close_call(log, call_there)
 
 
@@ -51,7 +51,7 @@ def end_command(visit: Visit, finished: events.Finished) -> None:
     # The command may have left the worktree in which it began, also for one that it has added.
     for conversation in visit.conversations([finished.project, *effects.places]):
         log = conversation.log
-        if call := visit.open_call(log) or (ended and _in_new_worktree(log, ended)):
+        if call := visit.running_call(log) or (ended and _in_new_worktree(log, ended)):
             ended = call
             end_call(log, call)
             _look_back(visit, conversation, call, "commit" in effects.git_verbs)

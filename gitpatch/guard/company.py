@@ -3,17 +3,17 @@
 from itertools import islice
 
 from gitpatch.log.model import as_version
-from gitpatch.log.others import Others, Work, changed_paths
+from gitpatch.log.others import Others, Work, uncommitted_paths
 from gitpatch.repo import history
 
-COUNTED_FILES = 100
+_COUNTED_FILES = 100
 
 
 def present_work(others: Others) -> list[Work]:
     """Return others' uncommitted work, in the first hundred files that have some."""
-    files = map(others.file, filter(others.have_changed, changed_paths(others.log)))
+    files = map(others.file, filter(others.have_changed, uncommitted_paths(others.log)))
     found = (others.work(file.path, (file.lines, file.facts)) for file in files)
-    work = list(islice(filter(None, found), COUNTED_FILES))
+    work = list(islice(filter(None, found), _COUNTED_FILES))
     others.save()
     return work
 

@@ -17,7 +17,7 @@ from gitpatch.guard.places import locate, worktree_around
 from gitpatch.guard.shell import actions
 from gitpatch.guard.shell.actions import Action, Scope
 from gitpatch.log.model import Version, as_version, entry_of
-from gitpatch.log.others import changed_paths
+from gitpatch.log.others import uncommitted_paths
 from gitpatch.log.store import Log
 from gitpatch.patch.model import REGULAR
 from gitpatch.repo import history, pathspecs
@@ -297,7 +297,7 @@ class Forecast:
 
     @cached_property
     def _copies(self) -> Copies:
-        return Copies(changed_paths(self._log))
+        return Copies(uncommitted_paths(self._log))
 
     @cached_property
     def _files(self) -> dict[str, _Uncommitted]:
@@ -305,7 +305,7 @@ class Forecast:
         known = log.last_versions()
         staged = history.changed_paths(history.staged_deltas(log.repository, log.head))
         files = {}
-        for path in sorted({*changed_paths(log), *staged}):
+        for path in sorted({*uncommitted_paths(log), *staged}):
             committed = as_version(self._head.entry(path))
             version = known[path].version if path in known else committed
             files[path] = _Uncommitted(path, version, self._staged_now(path), committed)

@@ -44,12 +44,12 @@ def note_loss(conversation: Conversation, change: Change) -> None:
         return
     if not has_copy and log.ignored([path]):
         return
-    step = _Removal(others, change, before, after)
-    arrived = step.overwritten(seen, has_copy) if seen != before else []
-    older, discarded = step.discarded(conversation)
+    removal = _Removal(others, change, before, after)
+    arrived = removal.overwritten(seen, has_copy) if seen != before else []
+    older, discarded = removal.discarded(conversation)
     if (arrived or discarded) and not _was_committed(log, change):
         seen, blocks = (older, discarded) if len(discarded) > len(arrived) else (seen, arrived)
-        loss = Loss(change, change.path, seen, before, after, blocks, writers=step.writers)
+        loss = Loss(change, change.path, seen, before, after, blocks, writers=removal.writers)
         loss.session, loss.conversation = conversation.writer, conversation.id
         loss.is_presumed, loss.stops_anyone = change.is_presumed, has_copy and bool(arrived)
         loss.save(log)

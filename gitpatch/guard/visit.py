@@ -78,7 +78,8 @@ class Visit:
                     finally:
                         self.verdict.notices += log.notices
 
-    def open_call(self, log: Log) -> Call | None:
+    def running_call(self, log: Log) -> Call | None:
+        """Return the call that the hook before this tool has opened."""
         return next((call for call in open_calls(log) if call.key == self.key), None)
 
     def take_in(self, conversation: Conversation) -> None:

@@ -37,7 +37,7 @@ def begin_write(visit: Visit, writing: events.Writing) -> None:
 
 def end_write(visit: Visit, wrote: events.Wrote) -> None:
     for conversation in visit.conversations(wrote.paths):
-        if call := visit.open_call(conversation.log):
+        if call := visit.running_call(conversation.log):
             end_call(conversation.log, call, has_run=not wrote.has_failed)
         visit.report_losses(conversation)
 

@@ -5,6 +5,7 @@ just what the others had staged.
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 
 from gitpatch.lines.seen import changes_collide, merged
@@ -14,7 +15,12 @@ IsPicked = Callable[[Line], bool]
 """It is asked only about uncommitted lines."""
 
 
+def _is_own(line: Line, is_picked: IsPicked) -> bool:
+    return line.change is not None and is_picked(line)
+
+
 def is_left(line: Line, is_picked: IsPicked) -> bool:
+    """Whether a line is uncommitted, and is to stay so."""
     return line.change is not None and not is_picked(line)
 
 
@@ -28,7 +34,7 @@ def first_overlap(
     number = 1
     for top in lines:
         for line in at_all_depths([top]):
-            if line.change is not None and is_picked(line) and (line.text or bottom(line.under)):
+            if _is_own(line, is_picked) and (line.text or bottom(line.under)):
                 beneath = (it for it in at_all_depths(line.under) if is_left(it, is_picked))
                 if found := next((it for it in beneath if it.text), None):
                     return number, found
@@ -40,7 +46,7 @@ def _first_inside(
     lines: Lines, is_picked: IsPicked, writer_of: Callable[[Line], str]
 ) -> tuple[int, Line] | None:
     start = 0
-    for is_own, group in groupby(lines, lambda line: line.change is not None and is_picked(line)):
+    for is_own, group in groupby(lines, partial(_is_own, is_picked=is_picked)):
         run = list(group)
         end = start + len(run)
         if is_own and start and end < len(lines) and not bottom(run):
@@ -58,10 +64,7 @@ def restaged(lines: Lines, staged: Lines, is_picked: IsPicked) -> bytes | None:
 
     None if others have staged a change of the picked lines' place.
     """
-
-    def is_own(line: Line) -> bool:
-        return line.change is not None and is_picked(line)
-
+    is_own = partial(_is_own, is_picked=is_picked)
     theirs = without(staged, is_own)
     keys = set(map(_key, at_all_depths(theirs)))
     both = without(lines, lambda line: is_left(line, is_picked) and _key(line) not in keys)

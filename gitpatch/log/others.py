@@ -7,6 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from gitpatch.anchors import has_letter_or_digit
@@ -94,7 +95,7 @@ class Others:
             counts[writer] += size_of(line)
         counts |= Counter({writer for writer, _ in facts})
         signed = (text for _, line in lines for text in _signed(line) if has_letter_or_digit(text))
-        sample = [text for _, text in zip(range(_QUOTED_LINES), signed, strict=False)]
+        sample = list(islice(signed, _QUOTED_LINES))
         return Work(path, counts, sample) if counts else None
 
     def staged_work(
@@ -148,7 +149,7 @@ class Others:
         return {call.id for call in open_calls(self.log) if call.writer == self.me}
 
 
-def changed_paths(log: Log) -> list[str]:
+def uncommitted_paths(log: Log) -> list[str]:
     """Return the files that have, or may have, uncommitted lines. Ignored ones have none."""
     return sorted(path for path, last in log.last_versions().items() if not last.is_ignored)
 

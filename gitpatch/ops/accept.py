@@ -9,7 +9,7 @@ from gitpatch.log.calls import session_call
 from gitpatch.log.catch_up import catch_up
 from gitpatch.log.losses import read_losses
 from gitpatch.log.model import new_step
-from gitpatch.log.others import Others, changed_paths
+from gitpatch.log.others import Others, uncommitted_paths
 from gitpatch.log.store import Log
 from gitpatch.notes import store
 from gitpatch.ops.hooks.pre_commit import staged_change
@@ -43,15 +43,15 @@ def accept_next(workspace: Workspace, names: Sequence[str]) -> list[str]:
             blobs |= {path: entry and entry.id for path, entry in entries.items()}
         blobs = {path: blob for path, blob in blobs.items() if is_named(path)}
         losses = [loss for loss in read_losses(log) if is_named(loss.path)]
-        released = _accept_lines(log, {workspace.location.locate(name) for name in names})
-        if not (blobs or losses or released):
+        with_lines = _accept_lines(log, {workspace.location.locate(name) for name in names})
+        if not (blobs or losses or with_lines):
             hint = "for a commit that is made already, pass --commit REV"
             raise failure("no-change", "the next commit would overwrite nothing there", hint)
         write_accepted(workspace, read_accepted(workspace) | blobs)
         for loss in losses:
             loss.is_accepted = True
             loss.save(log)
-    return sorted({*blobs, *released, *(loss.path for loss in losses)})
+    return sorted({*blobs, *with_lines, *(loss.path for loss in losses)})
 
 
 def _accept_lines(log: Log, places: set[str]) -> set[str]:
@@ -73,7 +73,7 @@ def _accept_lines(log: Log, places: set[str]) -> set[str]:
 def _has_others(others: Others, place: str) -> bool:
     """Whether a place may hold others' work: in the log, or in an ignored file."""
     log = others.log
-    paths = [*changed_paths(log), *(loss.path for loss in read_losses(log))]
+    paths = [*uncommitted_paths(log), *(loss.path for loss in read_losses(log))]
     if any(lies_in(path, {place}) and others.have_changed(path) for path in paths):
         return True
     return bool(pathspecs.ignored_within(log.repository, [place]))

@@ -57,7 +57,7 @@ class Staging:
         file, old_path, entry, data = picked
         committed = entry_of(file.base and file.base[1])
         staged = self._index.get(file.path) or self._index.get(old_path)
-        if staged == committed or (staged is None and entry is None):
+        if staged == committed:
             return None
         if staged is None:
             return file.path, None
