@@ -34,15 +34,18 @@ export const ApplyTagged = async ({ directory, client }) => {
     }
     return roots.get(id)
   }
+  // Only a message names the model.
+  const models = new Map()
   const ask = async (payload) => {
     const rootID = await rootOf(payload.sessionID).catch(() => undefined)
-    return run({ ...payload, rootID })
+    return run({ ...payload, rootID, model: models.get(payload.sessionID) })
   }
   // Only a tool's result can carry text, so a fault before the tool waits for that.
   const faults = new Map()
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
+      models.set(sessionID, message.model?.modelID)
       const { context: text } = await ask({ moment: "turn", sessionID })
       const id = `prt_${message.id.slice(4)}x`
       const part = { id, sessionID, messageID: message.id, type: "text", text, synthetic: true }

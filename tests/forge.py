@@ -6,6 +6,7 @@ import shutil
 from support import Repo
 
 AGENT = "Co-authored-by: Claude <noreply@anthropic.com>"
+COLLEAGUE = "A Colleague <colleague@example.com>"
 LINES = "".join(f"line {number}\n" for number in range(1, 41))
 NONE = "0" * 40
 
@@ -16,6 +17,8 @@ class Forge:
     def __init__(self, folder, kind):
         self.kind = kind
         self.folder = folder
+        self.target, self.branch = "main", "topic"
+        """The two branches of the pull request."""
         self.origin = self.source = Repo.init(folder / "project.git", "--bare")
         # The forge's own clone has no hooks and no notes.
         self.server = self.origin.clone("server")
@@ -23,13 +26,13 @@ class Forge:
 
     def land(self, files, message="Someone else's change"):
         self.server.write(files)
-        return self._push_main(self.server.commit(message))
+        return self._push_main(self.server.commit(message, f"--author={COLLEAGUE}"))
 
     def land_line(self, old, new, name="f"):
         return self.land({name: self.server.read(name).replace(old, new)})
 
-    def developer(self, name="developer", fork=False):
-        """Return a clone that is set up, and on the pull request's branch."""
+    def developer(self, name="developer", fork=False, install=("--sync",)):
+        """Return a clone on the pull request's branch. With no `install`, it lacks the tool."""
         if fork:
             self.source = self.origin.clone("fork.git", "--bare")
         clone = self.origin.clone(name)
@@ -37,7 +40,8 @@ class Forge:
             clone.git("remote", "add", "fork", self.source.path.as_uri())
             clone.git("config", "remote.pushDefault", "fork")
         clone.git("config", "push.default", "current")
-        clone.tool("install", "--sync")
+        if install is not None:
+            clone.tool("install", *install)
         exists = clone.git("branch", "-r", "--list", "origin/topic")
         clone.git("checkout", "-q", *([] if exists else ["-b"]), "topic")
         return clone
@@ -53,21 +57,48 @@ class Forge:
         """Merge the pull request, and delete its branch. Return what the push to main was."""
         server = self.server
         before, head = server.git("rev-parse", "main"), self._fetch_head()
-        if how == "squash":
-            server.git("merge", "-q", "--squash", head)
-            server.git("commit", "-qm", f"Topic (#1)\n\n{AGENT}")
-        else:
-            server.git("rebase", "-qf", "main", head, env={"GIT_COMMITTER_NAME": "Forge"})
-            server.git("checkout", "-qB", "main")
+        self._merge_onto_main(how, head)
         self.source.git("branch", "-D", "topic")
         self.origin.git("update-ref", "-d", self._ref("head"))
         self.origin.git("update-ref", "-d", self._ref("merge"))
         return before, self._push_main(server.git("rev-parse", "HEAD"))
 
+    def queue_job(self, how):
+        """Return the job of a merge queue that holds the pull request."""
+        server = self.server
+        base, head = server.git("rev-parse", "main"), self._fetch_head()
+        self._merge_onto_main(how, head)
+        merged, ref = (
+            server.git("rev-parse", "HEAD"),
+            f"refs/heads/gh-readonly-queue/main/pr-1-{base}",
+        )
+        server.git("push", "-qf", "origin", f"{merged}:{ref}", f"{head}:{self._ref('head')}")
+        server.git("reset", "-q", "--hard", base)
+        group = {
+            "head_sha": merged,
+            "head_ref": ref,
+            "base_sha": base,
+            "base_ref": "refs/heads/main",
+        }
+        return self._checkout(merged), self._github("merge_group", merged, {"merge_group": group})
+
+    def _merge_onto_main(self, how, head):
+        server = self.server
+        if how == "merge":
+            server.git("merge", "-q", "--no-ff", "-m", "Merge pull request #1", head)
+        elif how == "squash":
+            messages = server.git("log", "--reverse", "--format=* %B", f"main..{head}")
+            server.git("merge", "-q", "--squash", head)
+            server.git("commit", "-qm", f"Topic (#1)\n\n{messages}\n\n{AGENT}")
+        else:
+            server.git("rebase", "-qf", "main", head, env={"GIT_COMMITTER_NAME": "Forge"})
+            server.git("checkout", "-qB", "main")
+
     def pull_request_job(self):
         """Return a shallow checkout, and the job's variables."""
         server, head = self.server, self._fetch_head()
-        target = server.git("rev-parse", "main")
+        server.git("fetch", "-q", "origin", self.target)
+        target = server.git("rev-parse", "FETCH_HEAD")
         tree = server.git("merge-tree", "--write-tree", target, head)
         merge = server.git("commit-tree", "-p", target, "-p", head, "-m", "Trial merge", tree)
         refs = f"{head}:{self._ref('head')}", f"{merge}:{self._ref('merge')}"
@@ -80,7 +111,7 @@ class Forge:
                 "head": {"sha": head, "repo": {"full_name": url, "clone_url": url}},
                 "base": {
                     "sha": base,
-                    "ref": "main",
+                    "ref": self.target,
                     "repo": {"full_name": self.origin.path.as_uri()},
                 },
             }
@@ -89,7 +120,7 @@ class Forge:
         is_merged = self.kind == "gitlab-merged"
         request = {
             "DIFF_BASE_SHA": base,
-            "TARGET_BRANCH_NAME": "main",
+            "TARGET_BRANCH_NAME": self.target,
             "SOURCE_BRANCH_SHA": head * is_merged,
             "TARGET_BRANCH_SHA": target * is_merged,
             "REF_PATH": self._ref("head"),
@@ -156,7 +187,7 @@ class Forge:
         return f"refs/{'pull' if self.kind == 'github' else 'merge-requests'}/1/{name}"
 
     def _fetch_head(self):
-        self.server.git("fetch", "-q", self.source.path, "topic")
+        self.server.git("fetch", "-q", self.source.path, self.branch)
         return self.server.git("rev-parse", "FETCH_HEAD")
 
     def _push_main(self, commit):

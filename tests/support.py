@@ -33,14 +33,19 @@ def as_bytes(text):
     return text.encode(errors="surrogateescape") if isinstance(text, str) else text
 
 
-def needs_git(*version):
+def git_marks(*version):
     printed = subprocess.run(["git", "version"], capture_output=True, text=True, check=True).stdout
     found = tuple(map(int, re.findall(r"\d+", printed)[:2]))
     wanted = ".".join(map(str, version))
     skip = pytest.mark.skipif(
         found < version, reason=f"needs git {wanted}; this is {printed.strip()}"
     )
-    return lambda test: pytest.mark.git_version(skip(test))
+    return pytest.mark.git_version, skip
+
+
+def needs_git(*version):
+    chosen, skip = git_marks(*version)
+    return lambda test: chosen(skip(test))
 
 
 def modify(path, old, new, line=1):

@@ -33,7 +33,7 @@ def test_a_pick_onto_a_changed_or_renamed_file(topic, backend):
     topic.git("mv", "f", "renamed")
     topic.substitute("renamed", "line 15", "theirs")
     topic.commit()
-    topic.git("cherry-pick", "topic")
+    topic.git("-c", "core.hooksPath=/dev/null", "cherry-pick", "topic")
     assert topic.note() == []
     assert topic.verify() == topic.verify_published() == VERIFIED
 

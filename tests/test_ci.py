@@ -125,7 +125,7 @@ def test_an_agents_commit_with_no_record_fails(forge):
 
 def test_notes_that_cannot_be_fetched_never_give_a_pass(forge):
     developer = forge.developer(fork=True)
-    developer.commit_files({"f": "by hand\n"})
+    agent_commit(developer, 5, "five")
     developer.git("push", "-q")
     job = forge.pull_request_job()
     shutil.rmtree(forge.source.path)

@@ -50,6 +50,17 @@ def test_no_race_loses_a_change_and_each_retry_lands(client, hooked):
             assert (path.read_text() if path.exists() else None) == race.result
 
 
+def test_a_record_names_the_session_and_the_model(client, hooked):
+    with client as agent:
+        agent.read("f")
+        agent.edit("f", "line 6", "mine")
+    hooked.commit()
+    (record,) = hooked.note()
+    # The replayed payloads of opencode hold no message, which is where its plugin finds the model.
+    is_told = agent.name != "gemini" and (agent.name != "opencode" or hasattr(agent, "request"))
+    assert (len(record["session"]), "model" in record) == (16, is_told)
+
+
 def test_a_denial_reaches_the_model_and_its_commands_work(client, hooked):
     hooked.substitute("f", "line 5", "their five")
     hooked.write({"notes/a": "theirs\n"})

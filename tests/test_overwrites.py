@@ -209,7 +209,7 @@ def test_a_soft_reset_then_adopt(hooked, collect):
     hooked.apply(hooked.edit("f", 2, "ours"), "-m", "agent")
     hooked.git("branch", "agent")
     hooked.git("reset", "-q", "--soft", "upstream")
-    hooked.commit("squashed")
+    hooked.git("-c", "core.hooksPath=/dev/null", "commit", "-qm", "squashed")
     collect(hooked)
     hooked.tool("adopt", "HEAD", "upstream..agent")
     assert_stale(hooked, "theirs")

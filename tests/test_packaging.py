@@ -77,7 +77,8 @@ def test_zsh_completion(repo, typed, offered):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/log.md", "docs/sharing.md", "docs/patch-format.md"]
+    "page",
+    ["README.md", "docs/log.md", "docs/sharing.md", "docs/rollout.md", "docs/patch-format.md"],
 )
 @pytest.mark.installed
 def test_the_examples_in_the_docs(repo, page):

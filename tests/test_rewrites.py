@@ -1,7 +1,7 @@
 """Records through amend, rebase, squash and picks. Each case ends in a fresh clone."""
 
 import pytest
-from support import create, modify
+from support import LINES, Repo, create, modify, needs_git
 
 pytestmark = pytest.mark.git_version
 
@@ -169,7 +169,7 @@ def test_trailers_find_records_again(topic, how):
         topic.git("merge", "--squash", "topic")
         topic.git("commit", "-q", "--no-edit")
     else:
-        topic.git("cherry-pick", "topic")
+        topic.git("-c", "core.hooksPath=/dev/null", "cherry-pick", "topic")
     assert topic.note() == []
     assert topic.verify_published() == VERIFIED
 
@@ -244,3 +244,29 @@ def test_a_rename_in_the_middle_of_a_squash(hooked):
         hooked.apply(hooked.edit("g", line, f"new {line}"), "-m", "fixup! first")
     hooked.git("rebase", "-qi", "--autosquash", "HEAD~4")
     assert hooked.verify("HEAD") == [("verified", 100)]
+
+
+@needs_git(2, 45)
+def test_a_pick_in_a_reftable_repository(tmp_path):
+    repo = Repo.init(tmp_path / "reftable", "--ref-format=reftable")
+    repo.commit_files({"f": LINES})
+    repo.tool("install")
+    repo.git("checkout", "-qb", "topic")
+    picked = patched(repo, 5, "five")
+    on_main(repo, "line 5", "theirs")
+    repo.git("checkout", "-q", "main")
+    assert "will fail" in repo.run("git", "cherry-pick", "-Xtheirs", picked).err
+    assert repo.note()[0]["stale"]
+
+
+@needs_git(2, 54)
+@pytest.mark.parametrize("command", ["reword", "split"])
+def test_git_history(topic, command):
+    topic.apply(create("a") + create("b"), "-m", "Two files")
+    patched(topic, 5, "five")
+    editor = {"GIT_EDITOR": "sed -i.bak 1s/^/new/"}
+    topic.git("history", command, "HEAD~", stdin="y\nn\n", env=editor)
+    topic.tool("verify")
+    commits = topic.git("rev-list", "main..").split()
+    assert len(commits) == 2 + (command == "split") and all(map(topic.note, commits))
+    assert topic.verify_published(f"HEAD~{len(commits)}..") == VERIFIED * len(commits)

@@ -3,7 +3,9 @@
 import time
 
 import pytest
+from forge import AGENT
 from support import Repo, create, script
+from xxhash import xxh64_hexdigest
 
 pytestmark = pytest.mark.git_version
 
@@ -139,3 +141,65 @@ def test_install_works_without_the_remote(remote, tmp_path):
     clone = remote.clone("clone")
     clone.git("remote", "set-url", "origin", tmp_path / "gone")
     assert "were not fetched" in clone.tool("install", "--sync").err
+
+
+def everything_in(repository):
+    return repository.run("git", "cat-file", "--batch-all-objects", "--batch").raw
+
+
+@pytest.mark.parametrize("by", ["sync", "push"])
+@pytest.mark.parametrize("amend", ["with hooks", "with no hooks", "with trailers", "to nothing"])
+def test_a_remote_learns_nothing_of_an_amended_secret_or_a_private_branch(remote, by, amend):
+    clone = clone_of(remote, "clone")
+    clone.tool("install", *["--trailers"] * (amend == "with trailers"))
+    clone.git("checkout", "-qb", "private")
+    clone.apply(create("merger-plan", "buy them"), "-m", "Plan")
+    picked = record(clone, "harmless")
+    clone.git("checkout", "-q", "main")
+    clone.git("cherry-pick", picked)
+    clone.apply(create("secret-key", "hunter2") + clone.edit("f", 5, "token = hunter3"))
+    clone.apply(create("kept")) if amend != "to nothing" else clone.write({"kept": "by hand\n"})
+    amended = clone.commit()
+    blob = clone.git("rev-parse", "HEAD:f")
+    clone.git("rm", "-q", "secret-key")
+    clone.git("checkout", "HEAD~", "f")
+    hooks = ["-c", "core.hooksPath=/dev/null"] * (amend in ("with no hooks", "to nothing"))
+    clone.git(*hooks, "commit", "-q", "--amend", "--no-edit")
+    if by == "sync":
+        clone.tool("sync")
+    clone.git("push", "-q", *["--no-verify"] * (by == "sync"))
+    held = everything_in(remote)
+    lines = [xxh64_hexdigest(line) for line in (b"buy them\n", b"hunter2\n", b"token = hunter3\n")]
+    for trace in "merger-plan", "secret-key", amended[2:], picked[2:], blob, *lines:
+        assert trace.encode() not in held
+    last = ("unrecorded", 0) if amend == "to nothing" else ("verified", 100)
+    assert remote.verify("HEAD~2..") == [("verified", 100), last]
+    clone.git("push", "-q", "origin", "private")
+    assert remote.note("private~")
+
+
+def test_sync_gives_a_note_to_a_commit_that_was_pushed_ahead_of_its_records(remote):
+    clone = clone_of(remote, "clone")
+    clone.git("checkout", "-qb", "private")
+    record(clone, "a")
+    clone.git("checkout", "-q", "main")
+    clone.git("merge", "-q", "--squash", "private")
+    clone.commit("Squash")
+    clone.git("push", "-q", "--no-verify")
+    clone.tool("sync")
+    assert remote.git("notes", "--ref", NOTES, "list").split()[1:] == [remote.git("rev-parse", "@")]
+    assert remote.verify() == [("verified", 100)]
+    assert not clone.tool("sync", "--json").json["pushed"]
+
+
+def test_sync_sends_the_notes_of_a_branch_that_has_moved_on(remote):
+    first, second = remote.clone("first"), remote.clone("second")
+    first.tool("install", "--no-sync")
+    first.apply(create("a"), "-m", f"Add\n\n{AGENT}")
+    assert first.run("git", "push", "-q").err == ""
+    second.git("pull", "-q")
+    second.commit()
+    second.git("push", "-q")
+    first.git("checkout", "-q", "--detach")
+    first.tool("sync")
+    assert remote.note("main~")

@@ -133,9 +133,9 @@ def test_github_annotations(recorded):
     recorded.git("reset", "-q", "--soft", "HEAD~")
     recorded.commit_files({"a,b": "other\n"})
     recorded.commit_files({"a,b": "y\n"})
-    recorded.git("notes", "--ref", "apply-tagged", "copy", "ORIG_HEAD", "HEAD")
+    recorded.git("notes", "--ref", "apply-tagged", "copy", "-f", "ORIG_HEAD", "HEAD")
     error, warning, summary = recorded.tool(
-        "verify", "--format", "github", status=1
+        "verify", "--format", "github", "--max-uncovered=9", status=1
     ).out.splitlines()
     assert warning.startswith("::warning file=a%2Cb,line=1,endLine=1,title=uncovered in commit")
     assert error.startswith("::error file=a%2Cb,line=1,title=stale commit")

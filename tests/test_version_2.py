@@ -113,3 +113,44 @@ def test_a_kill_at_any_step_of_the_migration(old):
         assert copy.pending() == pending
         assert copy.writers()["f"] == {"bot": 1, "claude": 4}
     assert step > 10
+
+
+def test_it_passes_the_new_notes(hooked, release_2):
+    hooked.tool("install", "--client", "claude", "--trailers")
+    hooked.commit()
+    with Replayed("claude", hooked) as agent:
+        agent.edit("f", "line 5", "five")
+        agent.write("gone", "text\n")
+    hooked.commit()
+    hooked.git("rm", "-q", "gone")
+    hooked.git("commit", "-q", "--amend", "--no-edit")
+    hooked.commit_files({"cloud": "text\n"})
+    hooked.tool("accept", "--commit", "HEAD", "--reason", "why not")
+    remote = hooked.clone("remote.git", "--bare")
+    hooked.tool("sync", remote.path)
+    assert {"session", "model"} <= remote.note("HEAD~")[0].keys()
+    remote.warm = release_2
+    assert remote.verify("HEAD~2..") == [*VERIFIED, ("unrecorded", 0)]
+
+
+def test_notes_sync_with_it_in_both_directions(old):
+    remote = old.clone("remote.git", "--bare")
+    old.git("remote", "add", "origin", remote.path)
+    new = remote.clone("new")
+    new.tool("install", "--sync")
+    commits = []
+    for number in range(4):
+        author = (old, new)[number % 2]
+        author.git("pull", "-q", "--rebase", "origin", "main")
+        commits.append(author.apply(create(f"n{number}"), "-m", "Add")["commit"])
+        author.git("push", "-q", "origin", "main")
+        author.tool("sync")
+    new.git("notes", "--ref", "apply-tagged", "remove", commits[0])
+    old.git("notes", "--ref", "apply-tagged", "remove", commits[1])
+    for clone in new, old, new:
+        clone.tool("sync")
+    old.upgrade()
+    old.tool("sync")
+    for clone in old, new, remote:
+        noted = clone.git("notes", "--ref", "apply-tagged", "list")
+        assert [commit in noted for commit in commits] == [False, False, True, True]

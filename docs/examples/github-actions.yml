@@ -1,5 +1,5 @@
 name: Verify agent commits
-on: pull_request
+on: [pull_request, merge_group]
 permissions:
   contents: read
 jobs:

@@ -20,6 +20,7 @@ _HOOKS = (
     "prepare-commit-msg",
     "commit-msg",
     "post-commit",
+    "post-merge",
     "post-rewrite",
     "pre-push",
     "reference-transaction",
@@ -123,8 +124,9 @@ def doctor(as_json: bool) -> None:
 def hook(name: str, arguments: tuple[str, ...]) -> None:
     """Do the work of one git hook, given git's arguments and input.
 
-    NAME is pre-commit, prepare-commit-msg, commit-msg, post-commit, post-rewrite, pre-push or
-    reference-transaction. It may also be an agent's client, whose payload is then read from stdin.
+    NAME is pre-commit, prepare-commit-msg, commit-msg, post-commit, post-merge, post-rewrite,
+    pre-push or reference-transaction. It may also be an agent's client, whose payload is then read
+    from stdin.
     """
     if name in clients.NAMES:
         from gitpatch.cli.client_hook import answer_hook
@@ -165,8 +167,11 @@ def _run_hook(workspace: Workspace, name: str, arguments: tuple[str, ...]) -> li
         from gitpatch.ops.hooks.post_rewrite import after_rewrite
 
         command = arguments[0] if arguments else os.environ.get("PRE_COMMIT_REWRITE_COMMAND")
-        after_rewrite(workspace, command or "rebase", _input())
-        return []
+        return after_rewrite(workspace, command or "rebase", _input())
+    if name == "post-merge":
+        from gitpatch.ops.hooks.early_warnings import after_merge
+
+        return after_merge(workspace)
     if name == "pre-push":
         from gitpatch.ops.hooks.pre_push import before_push
 

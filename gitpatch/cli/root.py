@@ -30,6 +30,7 @@ _MODULES = {
     "hook": "hooks",
     "verify": "review",
     "blame": "review",
+    "stats": "review",
     "sync": "notes",
     "adopt": "notes",
     "accept": "notes",

@@ -34,7 +34,8 @@ def read_event(payload: Payload) -> Event | None:
 def event_of(payload: Payload, what: Happening) -> Event:
     """Return the event for a payload. A subagent is a conversation of its own."""
     session, subagent = payload["session_id"], payload.get("agent_id") or ""
-    return Event(session, subagent, payload.get("tool_use_id", ""), payload["cwd"], what)
+    call, model = payload.get("tool_use_id", ""), events.text_in(payload.get("model"))
+    return Event(session, subagent, call, payload["cwd"], what, model or None)
 
 
 def answer(payload: Payload, reply: Reply) -> dict[str, Any]:

@@ -91,6 +91,8 @@ class Event(NamedTuple):
     folder: str
     """Where relative paths start."""
     what: Happening
+    model: str | None = None
+    """The one that made the call, where the client tells."""
 
 
 class Reply(NamedTuple):

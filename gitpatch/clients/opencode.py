@@ -28,7 +28,8 @@ def read_event(payload: Payload) -> Event | None:
     # A subagent has an id of its own.
     own = payload["sessionID"]
     root = payload.get("rootID") or own
-    return Event(root, "" if root == own else own, payload.get("callID", ""), folder, what)
+    call, model = payload.get("callID", ""), events.text_in(payload.get("model"))
+    return Event(root, "" if root == own else own, call, folder, what, model or None)
 
 
 def answer(payload: Payload, reply: Reply) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def begin_command(visit: Visit, running: events.Running) -> None:
     opened = []
     for conversation in visit.conversations(effects.places):
         log = conversation.log
-        call = Call(visit.key, conversation.writer, visit.client, conversation.id)
+        call = visit.new_call(conversation, "command")
         call.marker, call.skips_git_hooks = running.marker, running.skips_git_hooks
         with visit.going_on():
             targets.prepare(log, call, effects)
@@ -119,7 +119,9 @@ def _in_new_worktree(log: Log, call: Call) -> Call | None:
     link = disk.status(os.path.join(log.workspace.location.top, ".git"))
     if log.head or not (link and stat.S_ISREG(link.st_mode) and link.st_ctime > call.began):
         return None
-    there = Call(call.key, call.writer, call.agent, call.conversation, writes_all=True)
+    there = Call(
+        call.key, call.writer, call.agent, call.conversation, writes_all=True, model=call.model
+    )
     with log.locked():
         save_call(log, there)
         backdate_session(log, call.writer, call.began)

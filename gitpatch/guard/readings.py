@@ -81,11 +81,10 @@ def _claim_apply(visit: Visit, conversation: Conversation, output: str) -> None:
         )
         if is_reported and step.conversation is None:
             update = (
-                "UPDATE steps SET writer = ?, conversation = ?, agent = ifnull(agent, ?)"
-                " WHERE number = ?"
+                "UPDATE steps SET writer = ?, conversation = ?, agent = ifnull(agent, ?),"
+                " detail = json_set(detail, '$.model', ?) WHERE number = ?"
             )
-            log.database.rows(
-                update, conversation.writer, conversation.id, visit.client, step.number
-            )
+            names = (conversation.writer, conversation.id, visit.client, visit.event.model)
+            log.database.rows(update, *names, step.number)
             visit.take_in(conversation)
             return

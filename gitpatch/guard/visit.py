@@ -78,6 +78,10 @@ class Visit:
                     finally:
                         self.verdict.notices += log.notices
 
+    def new_call(self, conversation: Conversation, source: str) -> Call:
+        writer, model = conversation.writer, self.event.model
+        return Call(self.key, writer, self.client, conversation.id, source, model=model)
+
     def running_call(self, log: Log) -> Call | None:
         """Return the call that the hook before this tool has opened."""
         return next((call for call in open_calls(log) if call.key == self.key), None)

@@ -6,7 +6,7 @@ from gitpatch.clients import events
 from gitpatch.errors import Notice
 from gitpatch.guard.places import locate, real_path
 from gitpatch.guard.visit import Visit
-from gitpatch.log.calls import Call, save_call
+from gitpatch.log.calls import save_call
 from gitpatch.log.catch_up import catch_up, end_call
 from gitpatch.log.conversation import Conversation
 from gitpatch.log.store import Log
@@ -27,7 +27,7 @@ def begin_write(visit: Visit, writing: events.Writing) -> None:
         ]
         guard = _checked(visit, conversation, located)
         if not guard.conflicts:
-            call = Call(visit.key, conversation.writer, visit.client, conversation.id, "edit")
+            call = visit.new_call(conversation, "edit")
             with log.locked(), log.database.transaction():
                 call.may_write, call.planned = False, guard.plan()
                 call.may_format = writing.may_format

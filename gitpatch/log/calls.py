@@ -63,6 +63,7 @@ class Call:
     planned: list[PlannedFile] = field(default_factory=list)
     may_format: bool = False
     """The tool may run a formatter on what it writes."""
+    model: str | None = None
     began: float = field(default_factory=time.time)
     id: str = field(default_factory=new_id)
 
@@ -133,9 +134,9 @@ def confirm(log: Log, call: Call) -> None:
             call.id,
         )
         log.database.rows(
-            "UPDATE steps SET writer = ?, source = ?, agent = ?, is_claimed = 0"
-            " WHERE call = ? AND is_claimed",
-            *(call.writer, call.source, call.agent, call.id),
+            "UPDATE steps SET writer = ?, source = ?, agent = ?, is_claimed = 0,"
+            " detail = json_set(detail, '$.model', ?) WHERE call = ? AND is_claimed",
+            *(call.writer, call.source, call.agent, call.model, call.id),
         )
         log.database.rows(
             "UPDATE steps SET actor = ?, conversation = ? WHERE call = ?",

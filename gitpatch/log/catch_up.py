@@ -285,7 +285,9 @@ class _Comparison:
             if own:
                 step = new_step(call.writer, "edit", self._survey.head, agent=call.agent)
                 ancestors = ancestors_of(self._log, step.head)
-                step = step._replace(conversation=call.conversation, ancestors=ancestors)
+                step = step._replace(
+                    conversation=call.conversation, ancestors=ancestors, model=call.model
+                )
                 self._log.append(step, with_renames(self._log, own))
                 done = {change.path for change in own}
                 call.planned = [file for file in call.planned if file.path not in done]

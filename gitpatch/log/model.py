@@ -71,6 +71,7 @@ class Step(NamedTuple):
     """The uid and the path of each change that it undoes."""
     accepts: Sequence[str] = ()
     """The places of an `accept`, which leaves a sandbox as a step. It is not kept as one."""
+    model: str | None = None
     number: int = 0
 
 

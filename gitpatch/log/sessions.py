@@ -7,6 +7,7 @@ from gitpatch.log.store import Log
 AT_WORK = 30 * 60
 """For how many seconds after its last call a session is at work."""
 _NAME_LENGTH = 4
+_HASH_LENGTH = 16
 
 
 def name_session(log: Log, client: str, key: str) -> str:
@@ -17,6 +18,12 @@ def name_session(log: Log, client: str, key: str) -> str:
         if name := log.database.value("SELECT writer FROM sessions WHERE key = ?", key):
             break
     return str(name)
+
+
+def session_hash(log: Log, writer: str) -> str | None:
+    """Return how a note names a writer that is a session. It does not reveal the client's id."""
+    key = log.database.value("SELECT key FROM sessions WHERE writer = ?", writer)
+    return str(key)[:_HASH_LENGTH] if key else None
 
 
 def note_call(log: Log, writer: str) -> None:

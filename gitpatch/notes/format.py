@@ -25,6 +25,9 @@ _TEXTS = (
 )
 _LISTS = ("anchors", "removed", "added", "also", "stale", "accepted", "replaces")
 _SEALED = frozenset(("v", "action", *_TEXTS, *_LISTS))
+# The first verifiers of format 2 do not know these, and so the seal leaves them out.
+_EXTRA_TEXTS, _EXTRA_LISTS = ("session", "model", "reason"), ("waives",)
+_KEYS = _SEALED | {"seal", *_EXTRA_TEXTS, *_EXTRA_LISTS}
 _LINE_NUMBERS = re.compile(r"(?:\d{1,10}(?:-\d{1,10})?(?:,|$))*+")
 
 
@@ -38,6 +41,7 @@ class Note(NamedTuple):
     """The lines that we do not fully understand. Whoever rewrites the note carries them along."""
     accounts: set[str]
     """Every account that it holds or replaces."""
+    has_replaced_records: bool
 
 
 def read_note(note: bytes) -> Note:
@@ -58,13 +62,14 @@ def read_note(note: bytes) -> Note:
             faults.append(f"line {number} of the note {error}")
             foreign.append(line)
             continue
-        if fields.keys() - (version1.KEYS if fields["v"] == 1 else _SEALED | {"seal"}):
+        if fields.keys() - (version1.KEYS if fields["v"] == 1 else _KEYS):
             foreign.append(line)
     records = [*{repr(record): record for record in records}.values(), *version1.read(old_fields)]
     replaced = {account for record in records for account in record.replaces}
     live = [record for record in records if record.account not in replaced]
     live.sort(key=lambda record: record.order)
-    return Note(live, faults, foreign, replaced | {record.account for record in live})
+    accounts = replaced | {record.account for record in live}
+    return Note(live, faults, foreign, accounts, len(live) < len(records))
 
 
 def write_note(records: Iterable[Record], foreign_lines: Iterable[bytes] = ()) -> bytes:
@@ -117,12 +122,13 @@ def _to_fields(record: Record) -> dict[str, Any]:
     values = record._asdict() | {"from": record.old_path}
     fields = {"v": _VERSION, "action": record.action}
     fields |= {key: values[key] for key in (*_TEXTS, *_LISTS) if values[key]}
-    return fields | {"seal": _digest(fields)}
+    extra = {key: values[key] for key in (*_EXTRA_TEXTS, *_EXTRA_LISTS) if values[key]}
+    return fields | extra | {"seal": _digest(fields)}
 
 
 def _from_fields(fields: dict[str, Any]) -> Record:
-    texts = {key: fields[key] for key in _TEXTS if key in fields}
-    lists = {key: fields[key] for key in _LISTS if key in fields}
+    texts = {key: fields[key] for key in _TEXTS + _EXTRA_TEXTS if key in fields}
+    lists = {key: fields[key] for key in _LISTS + _EXTRA_LISTS if key in fields}
     try:
         if not all(isinstance(value, list) for value in lists.values()):
             raise TypeError

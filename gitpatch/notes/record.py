@@ -9,6 +9,10 @@ WHOLE_FILE = "file"
 """Stands among the digests of an overwrite that has no lines."""
 UNPROVED = "unproved-rewrite"
 """The warning of an edit that rewrote a whole file, with no proof of which version it read."""
+NO_FILE = "."
+"""The path of a record that only answers for a trailer."""
+NO_RECORD, UNCOVERED = "record", "coverage"
+"""What a waiver can be for."""
 
 
 class Record(NamedTuple):
@@ -44,6 +48,12 @@ class Record(NamedTuple):
     is_complete: bool = True
     """Whether its account lists everything that the commit changed."""
     warning: str = ""
+    session: str | None = None
+    model: str | None = None
+    reason: str = ""
+    """Why its file's overwrites were accepted, or `waives` holds."""
+    waives: Sequence[str] = ()
+    """The demands that its commit need not meet: `NO_RECORD` and `UNCOVERED`."""
 
     @property
     def order(self) -> str:

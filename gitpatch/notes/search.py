@@ -5,12 +5,13 @@ All notes are scanned once, for their paths. A path's notes are indexed when it 
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 
 from gitpatch.notes.format import read_note
 from gitpatch.notes.record import Record
 from gitpatch.notes.store import Notes
+from gitpatch.repo import history
 from gitpatch.repo.interface import Repository
 
 _STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
@@ -24,11 +25,15 @@ _ACCOUNT_TIME = re.compile(rb'"(?:account|apply)": ?"([0-9a-f]{16})')
 class NoteSearch:
     """The distinct notes of one commit of the notes ref, by number."""
 
-    def __init__(self, repository: Repository, notes: Notes) -> None:
+    def __init__(
+        self, repository: Repository, notes: Notes, among: Container[str] | None = None
+    ) -> None:
+        """With `among`, only the notes of those commits are read."""
         self._repository = repository
         self._annotated: dict[str, list[str]] = {}
         for commit, blob in notes.blobs():
-            self._annotated.setdefault(blob, []).append(commit)
+            if among is None or commit in among:
+                self._annotated.setdefault(blob, []).append(commit)
         self._blobs = list(self._annotated)
         self._by_path: dict[bytes, list[int]] = {}
         self._renaming: dict[bytes, list[int]] = {}
@@ -47,6 +52,13 @@ class NoteSearch:
     def commits(self, note: int) -> list[str]:
         """Return the commits that have this note."""
         return self._annotated[self._blobs[note]]
+
+    def is_apart(self, note: int, commit: str) -> bool:
+        """Whether no commit with this note is an ancestor or a descendant of `commit`."""
+        present = self._repository.present(self.commits(note))
+        return all(
+            history.merge_base(self._repository, c, commit) not in (c, commit) for c in present
+        )
 
     def text(self, note: int) -> bytes:
         return self._repository.require(self._blobs[note])

@@ -63,6 +63,21 @@ class Notes:
                 if len(commit := path.replace("/", "")) == len(blob):
                     yield commit, blob
 
+    def edits_since(self, before: "Notes") -> dict[str, NoteEdit]:
+        """Return the edits that lead from other notes to these."""
+        if self.tip is None:
+            return {}
+        deltas = history.tree_deltas(self._repository, before.tip, self.tip, finds_renames=False)
+        edits = {}
+        for commit in {delta.new_path.replace("/", "") for delta in deltas}:
+            if len(commit) == len(self.tip):
+                old, new = (_lines(notes.read(commit) or b"") for notes in (before, self))
+                added, removed = set(new).difference(old), set(old).difference(new)
+                if added or removed:
+                    addition = b"\n".join(line for line in new if line in added)
+                    edits[commit] = NoteEdit(addition, b"\n".join(removed))
+        return edits
+
     def tree_with(self, edits: Mapping[str, NoteEdit]) -> str | None:
         """Return a tree in which each of these notes is edited. None if that changes nothing."""
         changed: dict[str, TreeEntry | None] = {}
@@ -122,24 +137,20 @@ def merge(repository: Repository, theirs: str) -> None:
     if base == ours and not repository.git.attempt("update-ref", REF, theirs, ours or "").status:
         return
     before, after = Notes(repository, base), Notes(repository, theirs)
-    deltas = history.tree_deltas(repository, base, theirs, finds_renames=False)
-    edits = {}
-    for commit in {delta.new_path.replace("/", "") for delta in deltas}:
-        if len(commit) == len(theirs):
-            old, new = (_lines(notes.read(commit) or b"") for notes in (before, after))
-            added, removed = set(new).difference(old), set(old).difference(new)
-            if added or removed:
-                addition = b"\n".join(line for line in new if line in added)
-                edits[commit] = NoteEdit(addition, b"\n".join(removed))
-    _update(repository, edits, "Merge notes", theirs)
+    _update(repository, after.edits_since(before), "Merge notes", theirs)
+
+
+def commit_on(repository: Repository, notes: Notes, edits: Mapping[str, NoteEdit]) -> str | None:
+    """Return a commit that makes these edits to a remote's notes, and has none of our history."""
+    tree = notes.tree_with(edits)
+    return tree and _commit(repository, tree, [notes.tip] if notes.tip else [], "Share notes")
 
 
 def merge_fetched(repository: Repository) -> None:
     """Bring in the notes that `git fetch` has brought, if `install --sync` is on."""
     if repository.config.flag("applyTagged.sync"):
         unmerged = [f"--no-merged={REF}"] if repository.read_ref(REF) else []
-        tips = repository.git.line("for-each-ref", "--format=%(objectname)", *unmerged, FETCHED)
-        for tip in tips.split():
+        for tip in history.ref_tips(repository, *unmerged, FETCHED):
             merge(repository, tip)
 
 

@@ -1,4 +1,4 @@
-"""`accept`: allow an overwrite on purpose. The note keeps it, and `verify` warns of it."""
+"""`accept`: allow the next commit an overwrite. The note keeps it, and `verify` warns of it."""
 
 from collections.abc import Sequence
 
@@ -11,14 +11,11 @@ from gitpatch.log.losses import read_losses
 from gitpatch.log.model import new_step
 from gitpatch.log.others import Others, uncommitted_paths
 from gitpatch.log.store import Log
-from gitpatch.notes import store
 from gitpatch.ops.hooks.pre_commit import staged_change
 from gitpatch.records.accepted import read_accepted, write_accepted
-from gitpatch.records.commits import CommitChecker
 from gitpatch.records.gate import find_overwritten
-from gitpatch.records.new_note import NewNote
 from gitpatch.records.worktree_change import worktree_change
-from gitpatch.repo import history, pathspecs
+from gitpatch.repo import pathspecs
 from gitpatch.repo.index import conflicted_paths
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
@@ -77,20 +74,3 @@ def _has_others(others: Others, place: str) -> bool:
     if any(lies_in(path, {place}) and others.have_changed(path) for path in paths):
         return True
     return bool(pathspecs.ignored_within(log.repository, [place]))
-
-
-def accept_commit(workspace: Workspace, revision: str, names: Sequence[str]) -> list[str]:
-    """Mark a commit's overwrites as deliberate. Return their paths."""
-    repository = workspace.require_repository()
-    is_named = workspace.location.matcher(names)
-    commit = history.read_commit(repository, repository.resolve(revision))
-    checked = CommitChecker(repository).check(history.diff_commit(repository, commit))
-    stale = [file for file in checked.files if file.stale and is_named(file.diff.path)]
-    if not stale:
-        hint = "`git apply-tagged verify` names the commits that do"
-        raise failure("no-change", f"commit {commit.id[:12]} overwrites nothing there", hint)
-    for file in stale:
-        file.accept()
-    edit = NewNote(checked.files, checked.text).edit()
-    store.edit(repository, {commit.id: edit}, f"Accept overwrites in {commit.id}")
-    return [file.diff.path for file in stale]

@@ -16,7 +16,7 @@ from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
 from gitpatch.notes.format import parse_lines, read_note
 from gitpatch.notes.record import OTHER
-from gitpatch.ops.verify.policy import FETCH_NOTES
+from gitpatch.ops.verify.problems import lack_of_notes
 from gitpatch.records.account import FileAccount, FileDiff, Origin
 from gitpatch.records.check import origin_of
 from gitpatch.records.commits import CommitChecker
@@ -78,8 +78,7 @@ def blame(
         else BlamedLine(line, _origin(pending, line), writers[line.line - 1] if writers else None)
         for line in lines
     ]
-    hint = f"this clone has no notes; to fetch them, run `{FETCH_NOTES}`"
-    return blamed, log.notices + ([] if checker.notes.tip else [Notice("no-notes", hint)])
+    return blamed, log.notices + lack_of_notes(repository)
 
 
 def _readable(path: str, file: File | None) -> File:
@@ -130,19 +129,12 @@ def _committed_origins(
     for line in lines:
         if line.change.commit:
             wanted.setdefault((line.change.commit, line.change.path), []).append(line)
-    commits = {commit: history.read_commit(repository, commit) for commit, _ in wanted}
     # Git blames the boundary of a shallow clone for everything older.
-    is_shallow = history.is_shallow(repository)
-    whole = [c for c in commits.values() if not is_shallow or all(map(repository.read, c.parents))]
-    deltas = history.commit_deltas(repository, whole)
+    diffs = history.diff_commits(repository, list({commit for commit, _ in wanted}))
+    changes = {change.commit.id: change for change in diffs if isinstance(change, CommitDiff)}
     origins: dict[int, Origin | None] = {}
-    for (commit_id, path), own in (item for item in wanted.items() if item[0][0] in deltas):
-        commit = commits[commit_id]
-        change = (
-            history.diff_commit(repository, commit)
-            if commit.is_merge
-            else CommitDiff(commit, commit.first_parent, deltas[commit_id])
-        )
+    for (commit_id, path), own in (item for item in wanted.items() if item[0][0] in changes):
+        change = changes[commit_id]
         noted = _origins_in_note(checker, change, path, [line.line_then - 1 for line in own])
         if noted is None:
             account = next(iter(checker.check(change, only=path).files), None)

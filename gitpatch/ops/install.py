@@ -19,6 +19,7 @@ from gitpatch.ops.hooks.inspection import (
     RECORD_HOOKS,
     SYNC_HOOKS,
     TRAILER_HOOKS,
+    WARNING_HOOKS,
     git_version,
     is_frameworks,
     lefthook_configs,
@@ -44,6 +45,7 @@ class Installation(NamedTuple):
     """For `manual`: `husky`, `lefthook`, `core.hooksPath` or `a tracked folder`."""
     folder: str = ""
     """For `manual`: where that tool keeps its hooks."""
+    syncs: bool = False
 
 
 def install(
@@ -54,12 +56,13 @@ def install(
     An option that is None stays as it was.
     """
     repository = workspace.require_repository()
-    hooks: tuple[str, ...] = RECORD_HOOKS
+    hooks: tuple[str, ...] = RECORD_HOOKS + WARNING_HOOKS
     for name, given, more in ("trailers", trailers, TRAILER_HOOKS), ("sync", sync, SYNC_HOOKS):
         if given is not None:
             _config(repository, f"applyTagged.{name}", "true" if given else "false")
         hooks += more if choose(given, name, workspace) else ()
-    _set_refspecs(repository, "pre-push" in hooks)
+    syncs = choose(sync, "sync", workspace)
+    _set_refspecs(repository, syncs)
     write_dispatcher(workspace, program)
     _config(repository, "--replace-all", "--fixed-value", "notes.rewriteRef", REF, REF)
 
@@ -68,7 +71,7 @@ def install(
         for hook in hooks:
             _config(repository, f"hook.apply-tagged-{hook}.command", hook_command(hook))
             _config(repository, f"hook.apply-tagged-{hook}.event", hook)
-        return Installation("config", hooks)
+        return Installation("config", hooks, syncs=syncs)
     if owner := hook_owner(workspace):
         linked = os.path.relpath(
             os.path.realpath(_hooks_folder(repository)), workspace.location.top
@@ -76,10 +79,10 @@ def install(
         folder = ".husky" if owner == "husky" else workspace.config.get("core.hooksPath") or linked
         # Hook managers do not offer this one. Fetched notes are then merged when they are needed.
         hooks = tuple(hook for hook in hooks if hook != "reference-transaction")
-        return Installation("manual", hooks, owner=owner, folder=folder)
+        return Installation("manual", hooks, owner=owner, folder=folder, syncs=syncs)
     _remove_hooks(repository, keep=hooks)
     chained = tuple(hook for hook in hooks if _write_shim(_hook_path(repository, hook), hook))
-    return Installation("files", hooks, chained)
+    return Installation("files", hooks, chained, syncs=syncs)
 
 
 def fetch_all_notes(repository: Repository) -> list[Notice]:
@@ -202,7 +205,7 @@ def _write_shim(path: str, hook: str) -> bool:
 
 
 def _remove_hooks(repository: Repository, keep: tuple[str, ...] = ()) -> None:
-    for hook in RECORD_HOOKS + TRAILER_HOOKS + SYNC_HOOKS:
+    for hook in RECORD_HOOKS + WARNING_HOOKS + TRAILER_HOOKS + SYNC_HOOKS:
         if repository.config.get(f"hook.apply-tagged-{hook}.command"):
             repository.git.attempt(
                 "config", "--local", "--remove-section", f"hook.apply-tagged-{hook}"

@@ -2,16 +2,24 @@
 
 import os
 import random
+import shlex
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from xxhash import xxh64_hexdigest
 
-from gitpatch.errors import failure
+from gitpatch.errors import Notice, failure
 from gitpatch.notes import store as notes
+from gitpatch.records import outgoing
 from gitpatch.repo.git import git_failure
 from gitpatch.repo.interface import Repository
+from gitpatch.repo.processes import run_detached
 
+# After so many seconds the caller goes on, and the notes follow in the background.
+_PATIENCE = 3
+# As many ids as fit in one argument.
+_PUSHED_REFS = 500
 _ATTEMPTS = 12
 _REJECTIONS_WITHOUT_A_RIVAL = 3
 
@@ -22,8 +30,16 @@ class Synced(NamedTuple):
     pushed: bool
 
 
-def sync(repository: Repository, remote: str | None, fetch_only: bool) -> Synced:
-    """Fetch, merge and push the notes, and try again if someone else pushed first."""
+def sync(
+    repository: Repository,
+    remote: str | None,
+    fetch_only: bool,
+    pushing: Sequence[str] | None = None,
+) -> Synced:
+    """Fetch, merge and push the notes, and try again if someone else pushed first.
+
+    `pushing` holds the commits that are on their way there. The default is the current branch.
+    """
     fetched = False
     if remote is None:
         upstream, remote = _default_remotes(repository)
@@ -33,8 +49,21 @@ def sync(repository: Repository, remote: str | None, fetch_only: bool) -> Synced
     urls = [] if fetch_only else repository.config.all(f"remote.{remote}.pushurl")
     if urls:
         fetched |= fetch_notes(repository, remote)[1]
-    done = [_sync_with(repository, url, fetch_only) for url in urls or [remote]]
+    done = [_sync_with(repository, url, fetch_only, pushing) for url in urls or [remote]]
     return Synced(remote, fetched or any(d.fetched for d in done), any(d.pushed for d in done))
+
+
+def send_notes(place: str, remote: str, pushing: Sequence[str]) -> list[Notice]:
+    """Sync with a remote's name or URL in another process. Return a warning unless that is done."""
+    arguments = ["sync", f"--pushing={' '.join(pushing[:_PUSHED_REFS])}", "--", place]
+    status, errors = run_detached(arguments, _PATIENCE)
+    if status == 0:
+        return []
+    retry = f"`git apply-tagged sync {shlex.quote(remote)}`"
+    if status is None:
+        return [Notice("sync", f"the notes are still on their way; to be sure, run {retry}")]
+    reason = errors.removeprefix("error: ").partition("\nhint:")[0].strip()
+    return [Notice("sync", f"the notes were not pushed, so run {retry}: {reason}")]
 
 
 def fetch_notes(repository: Repository, remote: str) -> tuple[str | None, bool]:
@@ -54,19 +83,57 @@ def tracking_ref(repository: Repository, remote: str) -> str:
     return f"{notes.FETCHED}/{remote if is_named else xxh64_hexdigest(os.fsencode(remote))}.notes"
 
 
-def _sync_with(repository: Repository, remote: str, fetch_only: bool) -> Synced:
+def remote_refs(repository: Repository, remote: str, *patterns: str) -> dict[str, str]:
+    """Return the refs that a remote has now."""
+    listed = repository.git.porcelain("ls-remote", "--", remote, *patterns)
+    if listed.status:
+        raise git_failure(["ls-remote"], listed)
+    entries = (line.partition("\t") for line in os.fsdecode(listed.stdout).split("\n")[:-1])
+    return {name: tip for tip, _, name in entries}
+
+
+def _tips_of(repository: Repository, remote: str) -> list[str]:
+    """Return commits whose history the remote has. For a branch that is ahead, its last known."""
+    refs = remote_refs(repository, remote, "refs/heads/*", "refs/tags/*")
+    present = set(repository.present(refs.values()))
+    is_named = repository.config.get(f"remote.{remote}.url")
+    ahead = (name.removeprefix("refs/heads/") for name, tip in refs.items() if tip not in present)
+    known = (repository.read_ref(f"refs/remotes/{remote}/{name}") for name in ahead if is_named)
+    return [*present, *filter(None, known)]
+
+
+def _next_commit(
+    repository: Repository, remote: str, theirs: str | None, pushing: Sequence[str] | None
+) -> str | None:
+    """Return the commit that brings the remote's notes up to date, if they are not."""
+    there, has = notes.Notes(repository, theirs), _tips_of(repository, remote)
+    is_on_branch = repository.git.attempt("symbolic-ref", "-q", "HEAD").status == 0
+    head = repository.read_ref("HEAD") if is_on_branch else None
+    gets = pushing if pushing is not None else [head] if head else []
+    outgoing.make_ready(repository, there, has, gets, looks_back=pushing is None)
+    return notes.commit_on(repository, there, outgoing.edits_for(repository, there, [*has, *gets]))
+
+
+def _sync_with(
+    repository: Repository, remote: str, fetch_only: bool, pushing: Sequence[str] | None
+) -> Synced:
     fetched = False
     seen: list[str | None] = []
     while True:
         theirs, changed = fetch_notes(repository, remote)
         fetched |= changed
-        ours = repository.read_ref(notes.REF)
-        if fetch_only or ours in (None, theirs):
+        has_news = not fetch_only and repository.read_ref(notes.REF) not in (None, theirs)
+        commit = _next_commit(repository, remote, theirs, pushing) if has_news else None
+        if commit is None:
             return Synced(remote, fetched, pushed=False)
         # The user's pre-push hook may be what called us.
         push = ("push", "-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-        outcome = repository.git.porcelain(*push, "--", remote, f"{ours}:{notes.REF}")
+        git = repository.git.with_env(GIT_APPLY_TAGGED_SYNCING="1")
+        outcome = git.porcelain(*push, "--", remote, f"{commit}:{notes.REF}")
         if outcome.status == 0:
+            # The next merge then starts from what was sent.
+            notes.merge(repository, commit)
+            git.attempt("update-ref", tracking_ref(repository, remote), commit)
             return Synced(remote, fetched, pushed=True)
         # Servers word a lost race in many ways, so every rejection is tried again.
         seen.append(theirs)

@@ -20,13 +20,14 @@ class Caller(NamedTuple):
     """None outside a session, unless an agent's name is set."""
     agent: str | None
     conversation: str | None = None
+    model: str | None = None
 
 
 def caller_of(log: Log, agent: str | None = None) -> Caller:
     """Return the session whose command is running, or else the agent that is named."""
     agent = agent_of(agent, log.workspace)
     if call := session_call(log):
-        return Caller(call.writer, agent or call.agent, call.conversation)
+        return Caller(call.writer, agent or call.agent, call.conversation, call.model)
     return Caller(writer_named(agent) if agent else None, agent)
 
 

@@ -1,6 +1,6 @@
 """Define the account of one file's change, and turn accounts into a note's records."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -28,6 +28,8 @@ class Origin(NamedTuple):
     anchors: tuple[str, ...]
     is_unproved: bool = False
     """It rewrote a whole file, and nothing shows which version its author had read."""
+    session: str | None = None
+    model: str | None = None
 
 
 @dataclass
@@ -78,6 +80,14 @@ class FileDiff:
     def changed_digests(self) -> set[str]:
         return {WHOLE_FILE, *digests(line for side in self.changed_lines for line in side)}
 
+    def marked(self, marks: Container[str]) -> tuple[list[int], list[int]]:
+        """Return the indexes of the removed lines with these digests, and of the added ones."""
+        (old, new), blocks = map(digests, self.lines), self.blocks
+        return (
+            [at for block in blocks for at in block.old if old[at] in marks],
+            [at for block in blocks for at in block.new if new[at] in marks],
+        )
+
     def as_marks(self, lines: Iterable[str]) -> set[str]:
         """Return those of the digests that this diff changes, or else the whole file's mark."""
         return self.changed_digests.intersection(lines) or {WHOLE_FILE}
@@ -98,6 +108,10 @@ class FileAccount:
     stale: set[str] = field(default_factory=set)
     """The digests of the changed lines that overwrite someone's change."""
     accepted: set[str] = field(default_factory=set)
+    reason: str = ""
+    waives: set[str] = field(default_factory=set)
+    overwritten_in: str | None = None
+    """For a merge: the parent whose change it takes back."""
 
     @classmethod
     def wholly_by(cls, origin: Origin | None, diff: FileDiff) -> "FileAccount":
@@ -114,6 +128,19 @@ class FileAccount:
     def authors(self) -> list[str | None]:
         """One for each changed line."""
         return [*self.removed.values(), *self.added.values(), *self.also.values()]
+
+    @property
+    def gaps(self) -> tuple[list[bytes], list[bytes]]:
+        """The removed lines that nothing recorded, and the added ones."""
+        old, new = self.diff.lines
+        return (
+            [old[at] for at, author in self.removed.items() if author is None],
+            [new[at] for at, author in self.added.items() if author is None],
+        )
+
+    @property
+    def is_worth_a_note(self) -> bool:
+        return bool(self.origins or self.stale or self.accepted or self.waives)
 
     def accept(self) -> None:
         """Mark the file's overwrites as deliberate."""
@@ -160,6 +187,10 @@ def _file_records(file: FileAccount, account: str) -> Iterator[Record]:
             warning=UNPROVED if origin.is_unproved else "",
             stale=() if number else sorted(file.stale)[:_MAX_DIGESTS],
             accepted=() if number else sorted(file.accepted)[:_MAX_DIGESTS],
+            session=origin.session,
+            model=origin.model,
+            reason="" if number or not (file.accepted or file.waives) else file.reason,
+            waives=() if number else sorted(file.waives),
         )
 
 

@@ -1,5 +1,6 @@
 """Apply the overwrite rule to the files of a commit, following renames on either side."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
@@ -7,11 +8,12 @@ from typing import NamedTuple
 
 from gitpatch.anchors import anchored, split_lines
 from gitpatch.engine.files import File
+from gitpatch.engine.linemap import diff_blocks
 from gitpatch.lines.overwrite import Overwrite, find_overwrites
 from gitpatch.lines.subtraction import digests
 from gitpatch.records.account import FileDiff
 from gitpatch.repo import history
-from gitpatch.repo.history import Delta
+from gitpatch.repo.history import Delta, HeadMove
 from gitpatch.repo.interface import Repository
 from gitpatch.repo.sources import TreeSource
 
@@ -27,6 +29,8 @@ class Finding(NamedTuple):
     is_citation: bool = False
     """A patch relied on the changed lines. The commit may well keep the change."""
     undoes_rename: bool = False
+    squashed: HeadMove | None = None
+    """The reset that has left the file behind, if it was made to squash a branch."""
 
     @property
     def lost(self) -> list[str]:
@@ -88,6 +92,23 @@ class Arrivals:
             return [Finding(diff, base, Overwrite(), undoes_rename=True)]
         return [Finding(diff, base, overwrite) for overwrite in overwrites]
 
+    def is_since_fork(self, finding: Finding) -> bool:
+        """Whether a commit that the author lacked made the change.
+
+        A release branch also differs from `base` where it has merely stayed behind.
+        """
+        if self._fork is None or finding.undoes_rename:
+            return True
+        then = self._fork.base_version(finding.diff.old_path)
+        return has_changed_since(then, finding.diff.old, finding.overwrite)
+
+    @cached_property
+    def _fork(self) -> "Arrivals | None":
+        """The arrivals since the two histories parted, if that was before `base`."""
+        base, own, current = self._commits
+        fork = base and current and history.merge_base(self._repository, base, current)
+        return Arrivals(self._repository, fork, own, current) if fork and fork != base else None
+
     @cached_property
     def arrived_renames(self) -> dict[str, str]:
         """The name in `base` of each file that has another one in `current`."""
@@ -97,6 +118,18 @@ class Arrivals:
     @cached_property
     def _own_renames(self) -> dict[str, str]:
         return dict(history.renames(self._repository, *self._commits[:2]))
+
+
+def has_changed_since(then: File | None, current: File | None, overwrite: Overwrite) -> bool:
+    """Whether the place of an overwrite in `current` differs from an older version."""
+    if overwrite == Overwrite() or not (then and current):
+        return then != current
+    place, blocks = overwrite.arrived, diff_blocks(then.data, current.data)
+    if overwrite.lost:
+        lines = split_lines(current.data)
+        gained = Counter(lines) - Counter(split_lines(then.data))
+        return any(lines[at] in gained or any(at in b.new for b in blocks) for at in overwrite.lost)
+    return any(b.old and b.new_start <= place.stop and place.start <= b.new_end for b in blocks)
 
 
 def first_lines(data: bytes | None, indexes: Iterable[int]) -> list[str]:

@@ -10,6 +10,7 @@ from gitpatch.notes.record import Record
 from gitpatch.notes.search import NoteSearch
 from gitpatch.records.account import FileDiff
 from gitpatch.records.check import load_diff
+from gitpatch.records.parts import PartFinder
 from gitpatch.repo import history
 from gitpatch.repo.history import CommitDiff
 from gitpatch.repo.interface import Repository
@@ -27,18 +28,22 @@ class ContentFinder:
     def __init__(self, repository: Repository, search: NoteSearch) -> None:
         self._repository = repository
         self._search = search
+        self._parts = PartFinder(repository, search)
         self._scanned: set[str] = set()
         self._renamed_from: dict[str, set[str]] = {}
 
     def find(self, change: CommitDiff) -> list[Record]:
-        """Return the records of the notes whose whole net change the commit contains."""
+        """Return the records of the notes whose whole net change the commit contains.
+
+        If there is none, return those of the notes that it holds a part of.
+        """
         self._scan_renames(change)
         notes = _NotesByFile(self._search, self._renamed_from, change)
         if not any(map(notes.knows, (delta.new_path for delta in change.deltas))):
             return []
         diffs = [load_diff(self._repository, delta) for delta in change.deltas]
-        whole = notes.net_change_of(diffs)
-        selection = Selection(whole, notes, cache(lambda note: self._is_apart(note, change)))
+        whole, own = notes.net_change_of(diffs), change.commit.id
+        selection = Selection(whole, notes, cache(lambda note: self._search.is_apart(note, own)))
         # A blank line or a brace is in too many commits to tie a note to this one.
         telling = {token for diff in diffs for token in notes.telling_tokens(diff)}
         has_words = any(has_letter_or_digit(b"".join(s)) for d in diffs for s in d.changed_lines)
@@ -46,14 +51,10 @@ class ContentFinder:
             selection.extend(note for token in tokens for note in notes.mentioning(token))
             if has_words and not selection.chosen:
                 break
+        if not selection.chosen:
+            return self._parts.find(change.commit, diffs)
         records = (record for note in selection.chosen for record in self._search.records(note))
         return list({repr(record): record for record in records}.values())
-
-    def _is_apart(self, note: int, change: CommitDiff) -> bool:
-        """Whether no commit with this note is an ancestor or a descendant of the commit."""
-        repository, own = self._repository, change.commit.id
-        present = repository.present(self._search.commits(note))
-        return all(history.merge_base(repository, c, own) not in (c, own) for c in present)
 
     def _scan_renames(self, change: CommitDiff) -> None:
         repository = self._repository

@@ -80,6 +80,9 @@ class _FileCheck:
         )
         for record in filter(_author, records):
             account.origins.setdefault(record.id, origin_of(record))
+        for record in (record for record in records if record.reason):
+            account.reason = record.reason
+            account.waives.update(record.waives)
         if any(record.stale or record.accepted for record in records):
             account.accepted = diff.changed_digests & {d for r in records for d in r.accepted}
             account.stale = (
@@ -187,8 +190,8 @@ class _FileCheck:
 
 
 def origin_of(record: Record) -> Origin:
-    is_unproved = record.warning == UNPROVED
-    return Origin(record.id, record.source, record.agent, tuple(record.anchors), is_unproved)
+    known = (tuple(record.anchors), record.warning == UNPROVED, record.session, record.model)
+    return Origin(record.id, record.source, record.agent, *known)
 
 
 def _author(record: Record) -> str | None:

@@ -1,18 +1,20 @@
 """Find a commit's records, and check the commit against them."""
 
+from collections.abc import Container
 from functools import cached_property
 from typing import NamedTuple
 
 from gitpatch.notes import store
 from gitpatch.notes.format import read_note
-from gitpatch.notes.record import Record
+from gitpatch.notes.record import NO_FILE, Record
 from gitpatch.notes.search import NoteSearch
 from gitpatch.notes.store import Notes
 from gitpatch.notes.trailers import named_in
 from gitpatch.records.account import FileAccount
 from gitpatch.records.by_content import ContentFinder
-from gitpatch.records.check import subtract_records
+from gitpatch.records.check import load_diff, subtract_records
 from gitpatch.records.merges import mark_merge
+from gitpatch.records.squashes import mark_unhooked_squash
 from gitpatch.repo.history import CommitDiff
 from gitpatch.repo.interface import Repository
 
@@ -33,8 +35,9 @@ class CheckedCommit(NamedTuple):
 class CommitChecker:
     """Checks commits against the notes as they are now."""
 
-    def __init__(self, repository: Repository) -> None:
-        self._repository = repository
+    def __init__(self, repository: Repository, among: Container[str] | None = None) -> None:
+        """With `among`, records are sought only in the notes of those commits."""
+        self._repository, self._among = repository, among
         store.merge_fetched(repository)
         self.notes = Notes.current(repository)
 
@@ -52,7 +55,7 @@ class CommitChecker:
         named, missing = self._named_by_trailers(commit.message, records, note.accounts)
         records = sorted([*records, *named], key=lambda record: record.order)
         files: list[FileAccount] = []
-        if change.deltas and (records or commit.is_merge):
+        if change.deltas and (any(r.path != NO_FILE for r in records) or commit.is_merge):
             exhaustive = bool(note.records or named)
             files, belongs = subtract_records(self._repository, change, records, exhaustive, only)
             if commit.is_merge:
@@ -61,12 +64,24 @@ class CommitChecker:
                 faults.append("none of its records belongs to this commit")
             elif not belongs:
                 records, files = [], []
+            elif text is None:
+                mark_unhooked_squash(self._repository, commit, records, files)
         return CheckedCommit(text or b"", records, files, faults, missing)
 
     def found_by_content(self, change: CommitDiff) -> list[Record]:
         """Return the records of other commits whose change this one contains."""
         is_sought = self.notes.tip and change.deltas and not change.commit.is_merge
         return self._finder.find(change) if is_sought else []
+
+    def files_of(self, change: CommitDiff, checked: CheckedCommit) -> list[FileAccount]:
+        """Return the account of every changed file, also of a commit with no records."""
+        diffs = (load_diff(self._repository, delta) for delta in change.deltas)
+        return checked.files or [FileAccount.wholly_by(None, diff) for diff in diffs]
+
+    def records_of(self, change: CommitDiff) -> list[Record]:
+        """Return the records of a commit's own note, or else those that its content finds."""
+        text = self.notes.read(change.commit.id)
+        return read_note(text).records if text else self.found_by_content(change)
 
     def _named_by_trailers(
         self, message: str, known_records: list[Record], replaced: set[str]
@@ -94,7 +109,7 @@ class CommitChecker:
 
     @cached_property
     def _search(self) -> NoteSearch:
-        return NoteSearch(self._repository, self.notes)
+        return NoteSearch(self._repository, self.notes, self._among)
 
     @cached_property
     def _finder(self) -> ContentFinder:

@@ -1,4 +1,4 @@
-"""Find what a change that holds pending edits would overwrite.
+"""Find what a change would overwrite.
 
 The author's copy of the worktree descends from HEAD as it was at the edit. After a `git reset`, it
 may be older than that: then it descends from the commit whose version the edit started from.
@@ -16,6 +16,7 @@ from gitpatch.records.account import FileDiff
 from gitpatch.records.arrivals import Arrivals, Finding
 from gitpatch.records.pending import EditedFile, PendingChange, versions_of
 from gitpatch.records.resets import Resets
+from gitpatch.records.squashes import taken_back_by_squash
 from gitpatch.repo import history
 from gitpatch.repo.history import Delta
 from gitpatch.repo.index import conflicted_paths
@@ -27,8 +28,12 @@ _CONFLICT = re.compile(rb"^<{7} .*?^>{7} ", re.MULTILINE | re.DOTALL)
 
 
 def find_overwritten(change: PendingChange) -> list[Finding]:
-    """Return the overwritten changes, in any file. A change that holds no edit has none."""
-    return _Gate(change).findings() if change.present and change.head else []
+    """Return the overwritten changes, in any file."""
+    if not change.head:
+        return []
+    found = [*taken_back_by_squash(change), *(_Gate(change).findings() if change.present else ())]
+    distinct = {(f.diff.path, f.overwrite.arrived.start, f.overwrite.lost): f for f in found}
+    return [distinct[key] for key in sorted(distinct)]
 
 
 def changed_citations(change: PendingChange, pending: Change, removed_too: bool) -> list[Finding]:
@@ -55,8 +60,7 @@ class _Gate:
             # An edit that did not rename its file cannot have meant to take back a rename.
             if delta.old_path != delta.new_path and not file.account.also.get("rename"):
                 found += (f for f in self._against_commits(delta, starts) if f.undoes_rename)
-        distinct = {(f.diff.path, f.overwrite.arrived.start, f.overwrite.lost): f for f in found}
-        return [distinct[key] for key in sorted(distinct)]
+        return found
 
     def _against_commits(self, delta: Delta, starts: set[str | None]) -> Iterator[Finding]:
         """Yield what a change overwrites, taking the author's copy to be a committed version."""

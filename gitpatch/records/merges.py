@@ -37,6 +37,7 @@ def mark_merge(
                 for finding in arrivals.overwritten(diff, arrivals.own_version(delta.old_path)):
                     if not _was_seen(finding, file):
                         file.stale |= file.diff.as_marks(finding.marks) - file.accepted
+                        file.overwritten_in = other
 
 
 def _was_seen(finding: Finding, file: FileAccount) -> bool:

@@ -53,7 +53,7 @@ def carry_over(
     checker = CommitChecker(repository)
     for original_id, text in zip(original_ids, texts, strict=True):
         original = history.diff_commit(repository, history.read_commit(repository, original_id))
-        records = read_note(text).records if text else checker.found_by_content(original)
+        records = checker.records_of(original)
         files = subtract_records(repository, original, records, exhaustive=bool(text)).files
         originals.append(Original(original.commit, files))
     return NewNote(rewritten_account(repository, change, originals, [latest, pending]), sources)

@@ -1,14 +1,15 @@
 """Find which of the log's pending edits a change of the tree holds."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from gitpatch.engine.files import File
 from gitpatch.engine.linemap import quick_blocks
 from gitpatch.log.model import Change, entry_of
 from gitpatch.log.readings import forget_readings
+from gitpatch.log.sessions import session_hash
 from gitpatch.log.store import Log
 from gitpatch.records.account import FileAccount, FileDiff, Origin, record_id
 from gitpatch.records.credits import credit_writers
@@ -62,7 +63,6 @@ class PendingChange:
         self.repository = log.repository
         self.head = head
         self._read_new = read_new
-        self._names: dict[int, str] = {}
         edits = log.pending()
         deltas = list(deltas)
         histories = Histories([*edits, *self._renames_by_hand(edits, deltas)])
@@ -71,16 +71,11 @@ class PendingChange:
             for delta, found in histories.match(deltas, self._arrived_renames(edits, deltas))
         ]
 
-    def name_edits_as_in(self, other: "PendingChange") -> None:
-        """Give the edits the ids that they have in `other`. A trailer may name those already."""
-        held = (item for file in other.edited.values() for item in file.held.items())
-        self._names = {edit.id: name for name, edit in held}
-
     @cached_property
     def edited(self) -> dict[Delta, EditedFile]:
         """The changed files that have pending edits."""
         return {
-            delta: follow_edits(self.log, self.diff(delta), edits, self._names)
+            delta: follow_edits(self.log, self.diff(delta), edits)
             for delta, edits in self._matched
             if edits
         }
@@ -136,19 +131,20 @@ class PendingChange:
         }
 
 
-def follow_edits(
-    log: Log, diff: FileDiff, edits: list[Change], names: Mapping[int, str] = {}
-) -> EditedFile:
+def follow_edits(log: Log, diff: FileDiff, edits: list[Change]) -> EditedFile:
     """Work out which of a file's pending edits its change holds, and line by line."""
     by_id: dict[str, Change] = {}
+    session_of = cache(partial(session_hash, log))
 
     def origin_of(edit: Change) -> Origin:
         # An edit that is committed in parts has an id for each.
         name = record_id(edit.step.uid, edit.path, str(entry_of(edit.after)), diff.ids[0])
-        name = names.get(edit.id, name)
         by_id[name] = edit
         is_unproved = edit.is_unproved and edit.after is not None
-        return Origin(name, edit.step.source, edit.step.agent, tuple(edit.anchors), is_unproved)
+        step, session = edit.step, session_of(edit.step.writer)
+        return Origin(
+            name, step.source, step.agent, tuple(edit.anchors), is_unproved, session, step.model
+        )
 
     def accounts() -> Iterator[FileAccount]:
         for edit in edits:

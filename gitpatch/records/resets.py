@@ -28,7 +28,7 @@ class Resets:
         move = next((move for move in earlier if not move.reason.startswith("commit")), None)
         if (
             move
-            and self._may_have_left(move, path)
+            and self.may_have_left(move, path)
             and self._entry(move.new, path) == self._entry(start, path)
         ):
             return move.old
@@ -40,12 +40,12 @@ class Resets:
             return None
         path = delta.old_path
         for at, move in enumerate(self._moves):
-            if self._may_have_left(move, path) and self._entry(move.old, path) == delta.new:
+            if self.may_have_left(move, path) and self._entry(move.old, path) == delta.new:
                 checkouts = (later for later in self._moves[:at] if not later.is_reset)
                 return None if any(self._changes(m, path) for m in checkouts) else move.old
         return None
 
-    def _may_have_left(self, move: HeadMove, path: str) -> bool:
+    def may_have_left(self, move: HeadMove, path: str) -> bool:
         """Whether a move is a reset, and the log does not show that it wrote the file."""
         if not move.is_reset:
             return False

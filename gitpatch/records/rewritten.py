@@ -71,18 +71,32 @@ def rewritten_account(
     files = []
     for delta, own in Histories(earlier).match(change.deltas, renamed):
         account = derive(load_diff(repository, delta), (item.account for item in own)).account
+        for item in (item for item in own if item.account.reason):
+            account.reason = item.account.reason
+            account.waives |= item.account.waives
         deliberate = _outside_merges(originals, own) if has_gaps else []
         for finding in _overwritten(delta, account, moved):
             if not _was_seen(finding, account, deliberate, delta.new_path in resolved):
                 account.stale |= finding.marks - account.accepted
         files.append(account)
+    if any(file.waives for file in files) and _has_new_gaps(files, steps[: len(originals)]):
+        for file in files:
+            file.waives.clear()
     return files
+
+
+def _has_new_gaps(files: list[FileAccount], originals: list[Sequence[FileAccount]]) -> bool:
+    """Whether unrecorded lines have come since a waiver was given."""
+    waived = [file for each in originals if any(file.waives for file in each) for file in each]
+    known = {digest for file in waived for digest in file.diff.changed_digests}
+    return any(not known.issuperset(digests(lines)) for file in files for lines in file.gaps)
 
 
 def _overwritten(delta: Delta, account: FileAccount, moved: list[Arrivals]) -> Iterator[Finding]:
     for arrivals in moved:
         if arrivals.concern(delta):
-            yield from arrivals.overwritten(account.diff, arrivals.own_version(delta.old_path))
+            found = arrivals.overwritten(account.diff, arrivals.own_version(delta.old_path))
+            yield from filter(arrivals.is_since_fork, found)
 
 
 def _was_seen(

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from gitpatch.errors import failure
@@ -12,7 +13,11 @@ from gitpatch.repo.interface import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "-M", "--ignore-submodules=dirty")
 _COMMITTED = re.compile(r"(?:commit(?: \(\w+\))?|[^:]* \(continue\)):")
+_CO_AUTHOR = re.compile(r"^[ \t*>-]*Co-authored-by:[ \t]*(.*\S)", re.MULTILINE | re.IGNORECASE)
 _REFLOG_ENTRIES = 1000
+_COMMITS_AT_ONCE = 500
+# `hooks/dispatch` looks as far.
+_MOVES_AFTER_RESET = 12
 
 
 class Commit(NamedTuple):
@@ -29,6 +34,10 @@ class Commit(NamedTuple):
     @property
     def subject(self) -> str:
         return self.message.strip().partition("\n")[0]
+
+    @property
+    def co_authors(self) -> list[str]:
+        return _CO_AUTHOR.findall(self.message)
 
     @property
     def first_parent(self) -> str | None:
@@ -68,6 +77,22 @@ def diff_commit(repository: Repository, commit: Commit) -> CommitDiff:
     return CommitDiff(commit, before, tree_deltas(repository, before, commit.id))
 
 
+def diff_commits(repository: Repository, ids: Sequence[str]) -> Iterator[CommitDiff | Commit]:
+    """Yield what each commit changes. The boundary of a shallow clone is yielded as it is."""
+    has_boundary = is_shallow(repository)
+    for at in range(0, len(ids), _COMMITS_AT_ONCE):
+        commits = [read_commit(repository, commit) for commit in ids[at : at + _COMMITS_AT_ONCE]]
+        whole = [c for c in commits if not has_boundary or all(map(repository.read, c.parents))]
+        deltas = commit_deltas(repository, whole)
+        for commit in commits:
+            if commit.id not in deltas:
+                yield commit
+            elif commit.is_merge:
+                yield diff_commit(repository, commit)
+            else:
+                yield CommitDiff(commit, commit.first_parent, deltas[commit.id])
+
+
 def read_commit(repository: Repository, commit_id: str) -> Commit:
     head, _, message = repository.require(commit_id).decode(errors="replace").partition("\n\n")
     fields: dict[str, list[str]] = {"parent": [], "author": [], "committer": []}
@@ -91,6 +116,20 @@ def list_commits(repository: Repository, revisions: Sequence[str]) -> list[str]:
             hint = "this clone is shallow; run `git fetch --unshallow`"
         raise failure("usage", f"'{' '.join(revisions)}' is not a range in this clone", hint)
     return listed.stdout.decode().split()
+
+
+def commits_beyond(
+    repository: Repository, tips: Iterable[str], known: Iterable[str], limit: int = -1
+) -> list[str]:
+    """List what `tips` have and `known` lack, newest first."""
+    names = "".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in known)])
+    query = ("rev-list", "--topo-order", f"--max-count={limit}", "--stdin")
+    return repository.git.line(*query, stdin=names.encode()).split() if names else []
+
+
+def ref_tips(repository: Repository, *patterns: str) -> list[str]:
+    """Return the ids of the refs beneath these names."""
+    return repository.git.line("for-each-ref", "--format=%(objectname)", *patterns).split()
 
 
 def commit_time(repository: Repository, commit: str) -> int:
@@ -211,6 +250,14 @@ def head_moves(repository: Repository, count: int) -> list[HeadMove]:
     ]
 
 
+def resets_before(repository: Repository, commit: str | None) -> list[HeadMove]:
+    """Return the recent resets after which only commits have led HEAD to `commit`, newest first."""
+    moves = dropwhile(lambda move: move.new != commit, head_moves(repository, _MOVES_AFTER_RESET))
+    real = (move for move in moves if move.old not in (None, move.new))
+    run = takewhile(lambda move: move.reason.startswith(("commit", "reset:")), real)
+    return [move for move in run if move.is_reset]
+
+
 def moves_between(repository: Repository, old: str | None, new: str | None) -> list[HeadMove]:
     """Return how HEAD got from one commit to another, oldest first.
 
@@ -266,6 +313,12 @@ def later_name(repository: Repository, commit: str, path: str) -> str | None:
         if not name or name in names:
             return names[-1] if names[1:] else None
         names.append(name)
+
+
+def has_had(repository: Repository, commit: str, path: str, blob: str) -> bool:
+    """Whether a file has had this version in a commit's history."""
+    query = ("--literal-pathspecs", "log", "-1", "--format=%H", f"--find-object={blob}", commit)
+    return bool(repository.git.attempt(*query, "--", path).stdout)
 
 
 def _deltas(repository: Repository, *query: str) -> list[Delta]:

@@ -6,7 +6,7 @@ No line starts with text from the repository, which could forge a command.
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from gitpatch.errors import Problem
+from gitpatch.errors import Notice, Problem
 from gitpatch.escapes import clipped, safe
 from gitpatch.ops.verify.verification import CommitReport
 from gitpatch.records.coverage import Uncovered
@@ -18,17 +18,22 @@ _UNCOVERED_ANNOTATIONS = 50
 _TITLES = {
     "coverage": "too little coverage in",
     "accepted": "accepted overwrite in",
-    "unproved-rewrite": "unproved rewrite in",
+    "waived": "waiver in",
 }
 
 
 def verified_github(
-    reports: Sequence[CommitReport], at_tip: Callable[[CommitReport], Iterable[Uncovered]]
+    reports: Sequence[CommitReport],
+    at_tip: Callable[[CommitReport], Iterable[Uncovered]],
+    notices: Sequence[Notice],
 ) -> list[str]:
     """Return the commands. `at_tip` numbers uncovered lines as the pull request shows them."""
     lines = [_of_problem("error", r, problem) for r in reports for problem in r.problems]
-    lines += [_of_problem("warning", r, problem) for r in reports for problem in r.warnings]
-    runs = ((r, run) for r in reports if r.records and r.uncovered for run in at_tip(r))
+    warnings = ((r, each) for r in reports for each in r.warnings if each.code in _TITLES)
+    lines += [_of_problem("warning", *each) for each in warnings]
+    lines += [_command("warning", n.message, title=n.code) for n in notices]
+    with_gaps = (r for r in reports if r.records and r.uncovered and r.gaps_matter)
+    runs = ((r, run) for r in with_gaps for run in at_tip(r))
     lines += [_of_uncovered(*each) for each in islice(runs, _UNCOVERED_ANNOTATIONS)]
     return [*lines, summary_line(reports)]
 

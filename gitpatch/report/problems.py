@@ -17,6 +17,7 @@ NOTHING_WRITTEN = "Nothing was written."
 _IN_FULL = 10
 _IN_BRIEF = 40
 _WARNINGS_PER_CODE = 5
+_NEVER_THINNED = ("recovered", "rescued", "will-fail", "waived")
 _QUOTE_REACH = 120
 
 
@@ -74,7 +75,7 @@ def _thinned(warnings: Sequence[Notice]) -> list[Notice]:
     kept = []
     for warning in warnings:
         seen[warning.code] += 1
-        if seen[warning.code] <= _WARNINGS_PER_CODE or warning.code in ("recovered", "rescued"):
+        if seen[warning.code] <= _WARNINGS_PER_CODE or warning.code in _NEVER_THINNED:
             kept.append(warning)
     hidden = seen - Counter(warning.code for warning in kept)
     return kept + [

@@ -47,7 +47,7 @@ def installed_text(installation: Installation) -> list[str]:
     lines += [
         f"The {hook} hook that was there is kept, and runs first." for hook in installation.chained
     ]
-    if "pre-push" in installation.hooks:
+    if installation.syncs:
         return [*lines, "Commits now get notes, which travel with `git push` and `git fetch`."]
     return [*lines, "Commits now get notes. Share them with `git apply-tagged sync`."]
 

@@ -11,12 +11,14 @@ from gitpatch.records.coverage import Uncovered
 from gitpatch.report.problems import headline, problem_json, problems_text
 from gitpatch.report.style import Paint, count
 
+_UNCHECKED = "Nothing was checked, since no commit has a record"
 _LISTED_FILES = 50
 _LISTED_RUNS = 12
 
 
 def review_warnings(reports: Sequence[CommitReport]) -> list[Notice]:
-    return [
+    unchecked = [Notice("unchecked", _UNCHECKED)] * _is_unchecked(reports)
+    return unchecked + [
         Notice(problem.code, f"{report.commit[:12]}: {headline(problem)}; {problem.hint}")
         for report in reports
         for problem in report.warnings
@@ -38,6 +40,7 @@ def verified_json(reports: Sequence[CommitReport], with_anchors: bool) -> dict[s
             ],
             "agents": dict(report.agents),
             "exempt": report.exempt,
+            "waived": [problem_json(problem) for problem in report.waived],
         }
         if with_anchors:
             fields["records"] = [
@@ -47,6 +50,8 @@ def verified_json(reports: Sequence[CommitReport], with_anchors: bool) -> dict[s
                     "agent": r.agent,
                     "anchors": r.anchors,
                     "source": r.source,
+                    "session": r.session,
+                    "model": r.model,
                 }
                 for r in report.records
             ]
@@ -111,5 +116,9 @@ def summary_line(reports: Sequence[CommitReport]) -> str:
     statuses = Counter(report.status for report in reports)
     tally = ", ".join(f"{number} {status}" for status, number in statuses.items())
     failed = sum(bool(report.problems) for report in reports)
-    outcome = f"{failed} failed" if failed else "OK"
+    outcome = f"{failed} failed" if failed else _UNCHECKED if _is_unchecked(reports) else "OK"
     return f"{count(len(reports), 'commit')}{tally and ': ' + tally}. {outcome}."
+
+
+def _is_unchecked(reports: Sequence[CommitReport]) -> bool:
+    return not any(report.records or report.problems or report.accepted for report in reports)

@@ -59,9 +59,9 @@ def step_of(
     """Return the apply's step and its changes, and keep their contents."""
     head = log.repository.read_ref("HEAD")
     _settle_committed_edits(log, head)
-    writer, agent, conversation = caller_of(log, options.agent)
+    writer, agent, conversation, model = caller_of(log, options.agent)
     step = new_step(writer or UNNAMED, "patch", head, agent=agent, conversation=conversation)
-    step = step._replace(ancestors=ancestors_of(log, head))
+    step = step._replace(ancestors=ancestors_of(log, head), model=model)
     on_disk = {write.path: write for write in writes.writes}
     unproved = unproved_paths(plan, target)
     renames = dict(_renames(plan))
@@ -113,9 +113,11 @@ def _settle_committed_edits(log: Log, head: str | None) -> None:
         and newest != head
         and log.database.value(f"SELECT 1 FROM changes WHERE {PENDING} LIMIT 1")
     ):
+        from gitpatch.ops.hooks.unhooked import record_unhooked_rewrites
         from gitpatch.records.pending import committed_edits, mark_committed
 
         if has_hooks(log.workspace):
+            record_unhooked_rewrites(log)
             # If `post-commit` failed, running it again must still find the last commit's edits.
             head = history.read_commit(log.repository, head).first_parent
         mark_committed(log, committed_edits(log, head))

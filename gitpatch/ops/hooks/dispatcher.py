@@ -11,7 +11,7 @@ from gitpatch.repo.workspace import Workspace
 
 DISPATCHER = "apply-tagged/hook"
 """The script that every hook calls, from git's common folder."""
-_VERSION = b"# Dispatcher version 4."
+_VERSION = b"# Dispatcher version 5."
 
 
 def write_dispatcher(workspace: Workspace, program: str) -> None:

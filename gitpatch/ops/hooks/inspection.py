@@ -18,7 +18,8 @@ from gitpatch.repo.workspace import Workspace
 
 RECORD_HOOKS = ("pre-commit", "post-commit", "post-rewrite")
 TRAILER_HOOKS = ("prepare-commit-msg", "commit-msg")
-SYNC_HOOKS = ("pre-push", "reference-transaction")
+WARNING_HOOKS = ("post-merge", "pre-push")
+SYNC_HOOKS = ("reference-transaction",)
 CONFIG_HOOKS_SINCE = (2, 54)
 
 _LEFTHOOK_CONFIG = re.compile(r"\.?lefthook(-local)?\.(ya?ml|toml|jsonc?)")

@@ -6,21 +6,24 @@ from gitpatch.errors import Notice
 from gitpatch.log.catch_up import catch_up_to_read
 from gitpatch.log.store import Log
 from gitpatch.notes import store
+from gitpatch.notes.format import read_note
 from gitpatch.notes.record import WHOLE_FILE
 from gitpatch.notes.store import Notes
 from gitpatch.ops.hooks.dispatcher import refresh_dispatcher
 from gitpatch.records.acceptances import apply_acceptances, drop_used_acceptances
 from gitpatch.records.accepted import read_accepted
 from gitpatch.records.account import FileAccount
+from gitpatch.records.gaps import fill_gaps, undone_commits
 from gitpatch.records.gate import find_overwritten
 from gitpatch.records.losses import losses_of_commit
 from gitpatch.records.merges import mark_merge
 from gitpatch.records.new_note import NewNote, carry_over
 from gitpatch.records.pending import PendingChange
-from gitpatch.records.recommits import note_after_reset, note_of_pick
+from gitpatch.records.picks import note_of_pick
 from gitpatch.records.settling import settle
 from gitpatch.repo import history
 from gitpatch.repo.history import Commit
+from gitpatch.repo.interface import Repository
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
 
@@ -32,15 +35,29 @@ _AMENDED = re.compile(r"(?:commit \(amend\)|(?:rebase|pull).*\(continue\)):")
 
 
 def after_commit(workspace: Workspace) -> list[Notice]:
-    """Record HEAD."""
+    """Record HEAD, and warn if it is stale."""
     log = Log(workspace)
-    if head := log.repository.read_ref("HEAD"):
-        record_commit(log, head)
-    return log.notices
+    head = log.repository.read_ref("HEAD")
+    if head is None:
+        return []
+    reason = record_commit(log, head)
+    if not _may_be_stale(log.repository, head, reason):
+        return log.notices
+    from gitpatch.ops.hooks.early_warnings import stale_warnings
+
+    return log.notices + stale_warnings(workspace, [head])
 
 
-def record_commit(log: Log, commit_id: str) -> None:
-    """Record the commit just made. A second run changes no verdict."""
+def _may_be_stale(repository: Repository, commit: str, reason: str) -> bool:
+    """Whether to verify a new commit now. `post-rewrite` speaks for an amend or a rebase."""
+    if repository.is_rebasing() or _AMENDED.match(reason):
+        return False
+    records = read_note(Notes.current(repository).read(commit) or b"").records
+    return reason.startswith("commit (merge)") or any(record.stale for record in records)
+
+
+def record_commit(log: Log, commit_id: str) -> str:
+    """Record the commit just made, and return the reflog's reason. A second run changes nothing."""
     repository = log.repository
     moves = history.head_moves(repository, 2)
     reason = moves[0].reason if moves and moves[0].new == commit_id else ""
@@ -50,6 +67,7 @@ def record_commit(log: Log, commit_id: str) -> None:
         catch_up_to_read(log, history.changed_paths(deltas), log.workspace.lock_timeout, deltas)
     refresh_dispatcher(log.workspace)
     record_move(log, moves[0].old if moves else None, commit_id, reason)
+    return reason
 
 
 def record_move(log: Log, previous: str | None, commit_id: str, reason: str) -> None:
@@ -96,21 +114,27 @@ def _note_for(
     repository = change.repository
     notes = Notes.current(repository)
     amends_record = bool(amended and change.deltas and notes.read(amended))
-    if not (change.present or amends_record or (commit.is_merge and read_accepted(workspace))):
+    has_acceptance = commit.is_merge and read_accepted(workspace)
+    if not (
+        change.present or amends_record or has_acceptance or undone_commits(repository, commit)
+    ):
         return None
     files = change.accounts()
     _mark_overwrites(files, change, commit, is_merge=commit.is_merge and not amended)
     apply_acceptances(workspace, files, change.head)
     _mark_losses(files, change, commit)
-    if not amends_record and not any(file.origins or file.stale or file.accepted for file in files):
-        return None
     own_note = notes.read(commit.id) or b""
-    note = None if own_note or commit.is_merge else note_after_reset(notes, commit, change, files)
-    if not (note or amended or own_note):
-        return NewNote(files)
-    originals = [amended] if amended else []
-    note = note or carry_over(repository, notes, commit, originals, own_note, files)
-    # What an amend overwrites may be the amended commit's own work, which no diff shows any more.
+    note = NewNote(files)
+    if amended or own_note:
+        note = carry_over(repository, notes, commit, [amended] if amended else [], own_note, files)
+        _keep_marks(note, files)
+    fill_gaps(repository, notes, commit, note.files)
+    apply_acceptances(workspace, note.files, commit.first_parent)
+    return note if amends_record or any(file.is_worth_a_note for file in note.files) else None
+
+
+def _keep_marks(note: NewNote, files: list[FileAccount]) -> None:
+    """Keep what an amend overwrites. That may be the old commit's work, which no diff shows."""
     marked = {file.diff.path: file for file in files if file.stale or file.accepted}
     for file in note.files:
         earlier = marked.get(file.diff.path)
@@ -119,7 +143,6 @@ def _note_for(
             file.stale = (file.stale | earlier.stale) - file.accepted
         elif earlier and not (file.stale or file.accepted):
             (file.stale if earlier.stale else file.accepted).add(WHOLE_FILE)
-    return note
 
 
 def _mark_overwrites(

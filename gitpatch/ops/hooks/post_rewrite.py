@@ -3,33 +3,51 @@
 import os
 from contextlib import suppress
 
+from gitpatch.errors import Notice
 from gitpatch.notes import store
 from gitpatch.notes.format import read_note
 from gitpatch.notes.store import NoteEdit, Notes
+from gitpatch.ops.hooks.early_warnings import stale_warnings
 from gitpatch.records.acceptances import apply_acceptances, drop_used_acceptances
 from gitpatch.records.new_note import carry_over
-from gitpatch.records.recommits import holds_records_of, undone_commits
 from gitpatch.repo import disk, history
 from gitpatch.repo.interface import Repository
 from gitpatch.repo.workspace import Workspace
 
 
-def after_rewrite(workspace: Workspace, command: str, rewritten: str) -> None:
-    """Write the new commits' notes. `rewritten` has an old and a new commit id on each line."""
+def after_rewrite(workspace: Workspace, command: str, rewritten: str) -> list[Notice]:
+    """Write the new commits' notes, and warn of stale ones.
+
+    `rewritten` has an old and a new commit id on each line.
+    """
     repository = workspace.require_repository()
     if command == "amend" and _is_squash_step(repository):
-        return
+        return []
     originals: dict[str, list[str]] = {}
     for line in (rewritten or _rewritten_list(repository, command)).splitlines():
         if len(ids := line.split()) > 1 and ids[0] != ids[1]:
             originals.setdefault(ids[1], []).append(ids[0])
+    onto = _rebase_state(repository, "onto").strip() if command == "rebase" else None
+    stale = carry_notes(workspace, originals, onto)
+    if command == "rebase":
+        drop_used_acceptances(workspace, repository.read_ref("HEAD"))
+    # A rebase names its commits once more at its end.
+    return (
+        [] if command == "amend" and repository.is_rebasing() else stale_warnings(workspace, stale)
+    )
+
+
+def carry_notes(
+    workspace: Workspace, originals: dict[str, list[str]], onto: str | None = None
+) -> list[str]:
+    """Write each new commit's note from those of its originals. Return the stale commits."""
+    repository = workspace.require_repository()
     copied = repository.read_ref(store.REF)
     store.merge_fetched(repository)
     current = Notes.current(repository)
     # Under notes.rewriteMode=overwrite, git has just replaced what post-commit wrote.
     earlier = Notes(repository, copied and history.read_commit(repository, copied).first_parent)
-    onto = _rebase_state(repository, "onto").strip() if command == "rebase" else None
-    edits = {}
+    edits, stale = {}, []
     for new, olds in originals.items():
         inherited = b"\n".join(filter(None, map(current.read, olds)))
         if not read_note(inherited).records:
@@ -41,16 +59,12 @@ def after_rewrite(workspace: Workspace, command: str, rewritten: str) -> None:
         commit = history.read_commit(repository, new)
         own_note = b"\n".join(filter(None, (current.read(new), earlier.read(new))))
         note = carry_over(repository, current, commit, olds, own_note)
-        if command == "amend" and any(None in file.authors for file in note.files):
-            if undone := undone_commits(current, repository, commit):
-                squash = carry_over(repository, current, commit, [*olds, *undone], own_note)
-                note = squash if holds_records_of(squash, current, undone) else note
         apply_acceptances(workspace, note.files, commit.first_parent)
         edits[new] = note.edit()
+        stale += [new] * any(file.stale for file in note.files)
     if edits:
         store.edit(repository, edits, "Carry notes through a rewrite")
-    if command == "rebase":
-        drop_used_acceptances(workspace, repository.read_ref("HEAD"))
+    return stale
 
 
 def _is_squash_step(repository: Repository) -> bool:

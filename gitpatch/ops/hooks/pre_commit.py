@@ -15,13 +15,15 @@ from gitpatch.log.model import Version, as_version
 from gitpatch.log.others import Others
 from gitpatch.log.sessions import sessions_at_work
 from gitpatch.log.store import Log
+from gitpatch.ops.hooks.unhooked import record_unhooked_rewrites
 from gitpatch.records.accepted import is_accepted, read_accepted
 from gitpatch.records.arrivals import Finding, first_lines
 from gitpatch.records.gate import find_overwritten
 from gitpatch.records.losses import losses_of_commit
 from gitpatch.records.patch_files import stale_patch_files
 from gitpatch.records.pending import PendingChange
-from gitpatch.records.recommits import remember_pick
+from gitpatch.records.picks import remember_pick
+from gitpatch.records.victims import taken_back
 from gitpatch.repo import history
 from gitpatch.repo.index import Index
 from gitpatch.repo.interface import Repository
@@ -52,6 +54,7 @@ def check_staged(log: Log, repository: Repository, may_hold_others: bool = False
         with suppress(EnvironmentFailure):
             take_in_own_steps(Conversation(log, call.conversation))
     workspace = log.workspace
+    record_unhooked_rewrites(log)
     change = staged_change(log, repository)
     problems = overwrite_problems(workspace, change)
     old, new = (
@@ -150,14 +153,24 @@ def _problem(workspace: Workspace, change: PendingChange, finding: Finding) -> P
         else "this file"
     )
     path = shlex.quote(workspace.location.from_current_directory(finding.diff.path))
+    lost = overwrite.arrived if finding.is_citation else overwrite.lost
+    whose = taken_back(change.repository, str(change.head), finding.diff, lost, overwrite.restored)
     effect = (
         "it cites that line" if finding.is_citation else "the commit would overwrite that change"
     )
+    message = f"a patch being committed was made before {place} changed in HEAD, and {effect}"
     if any(pending.path == finding.diff.path for pending in change.held):
         hint = (
             "bring that change into the file, or restore the file from HEAD and patch it again. "
             f"To overwrite it on purpose, run `git apply-tagged accept {path}`; to drop the "
             f"patch's record, `git apply-tagged forget {path}`"
+        )
+    elif finding.squashed:
+        message = f"`git reset` left the files as they were before {place} changed, and {effect}"
+        upstream, tip = finding.squashed.new[:12], str(finding.squashed.old)[:12]
+        hint = (
+            f"go back with `git reset --soft {tip}`, run `git rebase {upstream}`, and then squash. "
+            f"To overwrite it on purpose, run `git apply-tagged accept {path}`"
         )
     else:
         hint = (
@@ -166,7 +179,7 @@ def _problem(workspace: Workspace, change: PendingChange, finding: Finding) -> P
         )
     return Problem(
         "stale-anchor",
-        f"a patch being committed was made before {place} changed in HEAD, and {effect}",
+        f"{message}. It is {whose}",
         hint,
         finding.diff.path,
         line=overwrite.arrived.start + 1,

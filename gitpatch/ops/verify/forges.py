@@ -9,6 +9,7 @@ from gitpatch.errors import failure
 from gitpatch.repo import disk
 
 ORIGIN = "origin"
+_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-\w+$")
 
 
 class Job(NamedTuple):
@@ -27,6 +28,9 @@ class Job(NamedTuple):
     """The remote that the commits were pushed to, such as a fork."""
     head_ref: str | None = None
     """A ref of the target that leads to `head`."""
+    queued: str | None = None
+    """In a merge queue: the ref of the pull request that the commits were made from."""
+    is_queue: bool = False
 
 
 def read_job(environment: Mapping[str, str]) -> Job:
@@ -35,7 +39,8 @@ def read_job(environment: Mapping[str, str]) -> Job:
         return _github_job(environment)
     if environment.get("GITLAB_CI"):
         return _gitlab_job(environment)
-    hint = f"elsewhere, run `sync --fetch-only` and `verify --require-agents {ORIGIN}/main..HEAD`"
+    main = f"{ORIGIN}/main"
+    hint = f"elsewhere, run `sync --fetch-only` and `verify --policy {main} {main}..HEAD`"
     raise failure("usage", "--ci needs the environment of GitHub Actions or GitLab CI", hint)
 
 
@@ -83,7 +88,11 @@ def _from_event(event: Any, environment: Mapping[str, str]) -> Job:
         )
     if group := event.get("merge_group"):
         head = _required(group["head_sha"], "the merge group's head")
-        return Job("github", head, _commit(group["base_sha"]), None)
+        branch = (group.get("base_ref") or "").removeprefix("refs/heads/") or None
+        # Only the name of the queue's branch tells the pull request.
+        named = _QUEUE_BRANCH.search(group.get("head_ref") or environment.get("GITHUB_REF", ""))
+        queued = f"refs/pull/{named[1]}/head" if named else None
+        return Job("github", head, _commit(group["base_sha"]), branch, queued=queued, is_queue=True)
     if environment.get("GITHUB_EVENT_NAME", "").startswith("pull_request"):
         raise KeyError("pull_request")
     default = (event.get("repository") or {}).get("default_branch")

@@ -1,102 +1,132 @@
-"""Define what a team may demand of a commit, beyond that it overwrites nothing."""
+"""Define what a team may demand of a commit, and read that from its `.gitapplytagged`."""
 
+import os
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from gitpatch.errors import Problem, compile_pattern
-from gitpatch.records.coverage import Uncovered
-from gitpatch.repo.config import Config
-from gitpatch.repo.history import Commit
+from gitpatch.anchors import split_lines
+from gitpatch.errors import GitPatchError, failure
+from gitpatch.repo import disk
+from gitpatch.repo.config import as_boolean
+from gitpatch.repo.git import Git, GitResult, nul_split
+from gitpatch.repo.interface import Repository
+from gitpatch.repo.sources import TreeSource
 
-FETCH_NOTES = "git apply-tagged sync --fetch-only"
-
-_CO_AUTHOR = re.compile(r"^[ \t*>-]*Co-authored-by:[ \t]*(.*\S)", re.MULTILINE | re.IGNORECASE)
-# People are called Claude, Devin and Jules too, so agents go by address or by their app's name.
-_AGENT_ADDRESSES = (
-    "noreply@anthropic.com",
-    "noreply@openai.com",
-    "codex@openai.com",
-    "cursoragent@cursor.com",
-    "copilot@github.com",
-    "noreply@aider.chat",
-    "aider@aider.chat",
-    "noreply@opencode.ai",
-    "openhands@all-hands.dev",
-    "amp@ampcode.com",
-)
-_AGENT_ACCOUNTS = ("copilot", "codex", "cursoragent", "gemini-cli")
-_AGENT_APPS = (
-    "amazon-q-developer",
-    "chatgpt-codex-connector",
-    "claude",
-    "codex",
-    "copilot",
-    "copilot-swe-agent",
-    "cursor",
-    "devin-ai-integration",
-    "factory-droid",
-    "gemini-cli",
-    "gemini-code-assist",
-    "google-labs-jules",
-    "opencode-agent",
-)
-_KNOWN_AGENT = "|".join(
-    (
-        f"<(?:{'|'.join(map(re.escape, _AGENT_ADDRESSES))})>",
-        rf"<(?:\d+\+)?(?:{'|'.join(_AGENT_ACCOUNTS)})@users\.noreply\.github\.com>",
-        rf"(?:^|[<+])(?:{'|'.join(_AGENT_APPS)})\[bot\]",
-        r"^(?:Claude Code|Codex|Cursor Agent|Gemini CLI|GitHub Copilot|opencode) <",
-        r" \(aider\) <",
-    )
-)
+FILE = ".gitapplytagged"
 
 
 class Demands(NamedTuple):
-    """The policy flags of `verify`."""
+    """The policy of one run of `verify`. None leaves a demand open."""
 
     require: bool = False
     require_author: Sequence[str] = ()
-    min_coverage: float = 0
-    require_agents: bool = False
+    min_coverage: float | None = None
+    require_agents: bool | None = None
     max_uncovered: int | None = None
+    agent_patterns: Sequence[str] = ()
+    excuse: str | None = None
+    """Why a missing record or too little coverage is only a warning in this run."""
+
+    def over(self, other: "Demands") -> "Demands":
+        """Return these demands, with the open ones taken from `other`."""
+        defaults = self._field_defaults
+        return other._replace(**{k: v for k, v in self._asdict().items() if v != defaults[k]})
+
+    @property
+    def limits_coverage(self) -> bool:
+        return bool(self.min_coverage) or self.max_uncovered is not None
+
+    @property
+    def only_overwrites(self) -> bool:
+        return self.require_agents is False and not (self.require or self.require_author)
 
 
-class Requirements:
-    """Judges commits by the demands."""
+CI_DEFAULTS = Demands(require_agents=True)
 
-    def __init__(self, demands: Demands, config: Config) -> None:
-        self._demands = demands
-        self._people = [compile_pattern(p, "--require-author") for p in demands.require_author]
-        if demands.require_agents:
-            key = "applyTagged.agentPattern"
-            self._people += [re.compile(_KNOWN_AGENT, re.IGNORECASE)]
-            self._people += [compile_pattern(pattern, key) for pattern in config.all(key)]
 
-    def missing_record(self, commit: Commit) -> list[Problem]:
-        """Return a problem if this commit, which has no record, needs one."""
-        people = [commit.author, commit.committer, *_CO_AUTHOR.findall(commit.message)]
-        named = [person for person in people if any(p.search(person) for p in self._people)]
-        if not named and not self._demands.require:
-            return []
-        reason = "" if self._demands.require else f" of {named[0]}"
-        hint = (
-            "have its author run `git apply-tagged sync`, and fetch that with "
-            f"`{FETCH_NOTES}`; if it was changed while it was squashed or picked, `adopt` it"
-        )
-        return [Problem("unrecorded", f"it has no record, and one is required{reason}", hint)]
+def as_percentage(text: str) -> float | None:
+    """Read a number from 0 to 100. None if it is not one."""
+    is_number = re.fullmatch(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)%?", text.strip())
+    return value if is_number and (value := float(text.strip(" %"))) <= 100 else None
 
-    def missing_coverage(self, share: float, uncovered: Sequence[Uncovered]) -> list[Problem]:
-        """Return a problem for each limit that a recorded commit does not meet."""
-        least, most = self._demands.min_coverage, self._demands.max_uncovered
-        lines = sum(run.size for run in uncovered)
-        messages = []
-        if share < least:
-            messages.append(f"records cover {share:g}% of it, and {least:g}% is required")
-        if most is not None and lines > most:
-            messages.append(f"{lines} of its changed lines have no record, and the limit is {most}")
-        hint = (
-            "make its changes through git apply-tagged, run programs with `git apply-tagged run`, "
-            "and commit other edits apart"
-        )
-        return [Problem("coverage", message, hint) for message in messages]
+
+def _as_count(text: str) -> int | None:
+    return int(text) if re.fullmatch("[0-9]{1,18}", text) else None
+
+
+def _as_pattern(text: str) -> str | None:
+    try:
+        return re.compile(text).pattern or None
+    except (re.error, OverflowError, RecursionError):
+        return None
+
+
+class _Key(NamedTuple):
+    name: str
+    field: str
+    read: Callable[[str], Any]
+    wanted: str
+
+
+_KEYS = (
+    _Key("verify.requireAgents", "require_agents", as_boolean, "true or false"),
+    _Key("verify.maxUncovered", "max_uncovered", _as_count, "a whole number"),
+    _Key("verify.minCoverage", "min_coverage", as_percentage, "a number from 0 to 100"),
+    _Key("verify.agentPattern", "agent_patterns", _as_pattern, "a regular expression"),
+)
+
+
+def policy_of(repository: Repository, commit: str | None, where: str = "") -> Demands:
+    """Return a commit's policy. An error calls the file `where:.gitapplytagged`."""
+    file = TreeSource.of_commit(repository, commit).read(FILE)
+    return _read(repository.git, file.data, f"{where}:{FILE}".lstrip(":")) if file else Demands()
+
+
+def own_policy(repository: Repository) -> Demands:
+    """Return the policy in the worktree, or else that of HEAD."""
+    top = repository.layout.top
+    file = disk.read(os.path.join(top, FILE)) if top else None
+    if file is None:
+        return policy_of(repository, repository.read_ref("HEAD"))
+    return _read(repository.git, file.data, FILE)
+
+
+def _read(git: Git, text: bytes, path: str) -> Demands:
+    listed = _list(git, text)
+    if listed.status:
+        line = int(max(re.findall(r"line (\d+)", listed.stderr), default=1))
+        hint = "write it as git's config: `[verify]`, then `KEY = VALUE`, with backslashes doubled"
+        raise _fault(path, line, "is not in the syntax of git's config", hint)
+    values: dict[str, Any] = {}
+    for number, entry in enumerate(nul_split(listed.stdout)):
+        name, has_value, given = entry.partition("\n")
+        key = next((key for key in _KEYS if key.name.lower() == name), None)
+        if key is None:
+            hint = f"the keys are {', '.join(key.name for key in _KEYS)}"
+            raise _fault(path, _line_of(git, text, number), f"has the unknown key {name}", hint)
+        # Git reads a key with no value as true.
+        value = True if not has_value and key.read is as_boolean else key.read(given)
+        if value is None:
+            message = f"sets {key.name} to '{given}'"
+            raise _fault(path, _line_of(git, text, number), message, f"set it to {key.wanted}")
+        is_list = key.read is _as_pattern
+        values[key.field] = (*values.get(key.field, ()), value) if is_list else value
+    return Demands(**values)
+
+
+def _list(git: Git, text: bytes) -> GitResult:
+    return git.attempt("config", "--file=-", "--no-includes", "-z", "--list", stdin=text)
+
+
+def _line_of(git: Git, text: bytes, entry: int) -> int:
+    """Return the line that adds an entry. Git does not say, so ask it about shorter texts."""
+    lines = split_lines(text)
+    return bisect_right(
+        range(len(lines)), entry, key=lambda n: _list(git, b"".join(lines[:n])).stdout.count(0)
+    )
+
+
+def _fault(path: str, line: int, message: str, hint: str) -> GitPatchError:
+    return failure("usage", f"line {line} {message}", hint, path=path, line=line)

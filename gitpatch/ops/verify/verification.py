@@ -4,27 +4,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from gitpatch.anchors import anchored
 from gitpatch.engine.linemap import LineMap
-from gitpatch.errors import Notice, Problem
-from gitpatch.lines.subtraction import digests
+from gitpatch.errors import Problem
 from gitpatch.notes.format import line_ranges
-from gitpatch.notes.record import OTHER, UNPROVED, Record
-from gitpatch.ops.verify.policy import FETCH_NOTES, Demands, Requirements
+from gitpatch.notes.record import OTHER, Record
+from gitpatch.ops.verify import problems as wording
+from gitpatch.ops.verify.policy import Demands
+from gitpatch.ops.verify.requirements import Requirements
 from gitpatch.patch.model import PATCH_SUFFIXES
 from gitpatch.records.account import FileAccount
-from gitpatch.records.check import load_diff
-from gitpatch.records.commits import CheckedCommit, CommitChecker
+from gitpatch.records.commits import CommitChecker
 from gitpatch.records.coverage import Uncovered, covered_share, lines_by_agent, uncovered_lines
 from gitpatch.records.exemptions import exemption, generated_paths
 from gitpatch.records.patch_files import stale_patch_files
 from gitpatch.repo import history
-from gitpatch.repo.history import Commit, CommitDiff
+from gitpatch.repo.history import CommitDiff
+from gitpatch.repo.interface import Repository
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
 
-_COMMITS_AT_ONCE = 500
-_SHOWN_LINES = 10
 _STATUSES = {"invalid": "invalid", "missing": "missing", "stale-anchor": "stale"}
 
 
@@ -48,42 +46,42 @@ class CommitReport(NamedTuple):
     """The files that were rewritten whole, with no proof of which version was read."""
     exempt: str | None = None
     """Why it passes without the record that the policy asks for."""
+    waived: Sequence[Problem] = ()
+    """What would fail it, but for a waiver or the circumstances. The hint has the reason."""
+    needs_record: bool = False
+    gaps_matter: bool = False
+    """Whether its uncovered lines need a look: it is an agent's commit, or there is a limit."""
 
     @property
     def warnings(self) -> list[Problem]:
-        return [*self.accepted, *self.unproved]
+        return [*self.accepted, *self.waived, *self.unproved]
+
+
+def select_commits(repository: Repository, revisions: Sequence[str]) -> list[str]:
+    """List a range. The default is what the upstream branch lacks, or else HEAD."""
+    if revisions:
+        return history.list_commits(repository, revisions)
+    query = ("rev-list", "--topo-order", "--reverse", "@{upstream}..HEAD", "--")
+    return repository.git.attempt(*query).stdout.decode().split() or [repository.resolve("HEAD")]
 
 
 class Verification:
-    """A range of commits. Iterating over it checks them, oldest first."""
+    """Some commits, oldest first. Iterating over it checks them."""
 
-    def __init__(self, workspace: Workspace, revisions: Sequence[str], demands: Demands) -> None:
+    def __init__(self, workspace: Workspace, commits: Sequence[str], demands: Demands) -> None:
         self._workspace = workspace
         self._repository = workspace.require_repository()
+        self._demands = demands
         self._requirements = Requirements(demands, workspace.config)
         self._checker = CommitChecker(self._repository)
-        self._is_shallow = history.is_shallow(self._repository)
-        self.commits = self._select(revisions)
-
-    @property
-    def warnings(self) -> list[Notice]:
-        if self._checker.notes.tip:
-            return []
-        return [Notice("no-notes", f"this clone has no notes; to fetch them, run `{FETCH_NOTES}`")]
+        self.commits = commits
 
     def __iter__(self) -> Iterator[CommitReport]:
-        for at in range(0, len(self.commits), _COMMITS_AT_ONCE):
-            ids = self.commits[at : at + _COMMITS_AT_ONCE]
-            commits = [history.read_commit(self._repository, commit) for commit in ids]
-            whole = [commit for commit in commits if self._has_parents(commit)]
-            deltas = history.commit_deltas(self._repository, whole)
-            for commit in commits:
-                if commit.id not in deltas:
-                    yield _shallow(commit)
-                elif commit.is_merge:
-                    yield self._verify(history.diff_commit(self._repository, commit))
-                else:
-                    yield self._verify(CommitDiff(commit, commit.first_parent, deltas[commit.id]))
+        for each in history.diff_commits(self._repository, self.commits):
+            if isinstance(each, CommitDiff):
+                yield self._verify(each)
+            else:
+                yield CommitReport(each.id, each.subject, "shallow", 0.0, [wording.shallow()], [])
 
     def uncovered_at_tip(self, report: CommitReport) -> Iterator[Uncovered]:
         """Yield a commit's uncovered lines, numbered as in the range's last commit.
@@ -105,54 +103,47 @@ class Verification:
             else:
                 yield run._replace(start=0, end=0)
 
-    def _select(self, revisions: Sequence[str]) -> list[str]:
-        repository = self._repository
-        if revisions:
-            return history.list_commits(repository, revisions)
-        ahead = repository.git.attempt(
-            "rev-list", "--topo-order", "--reverse", "@{upstream}..HEAD", "--"
-        )
-        return ahead.stdout.decode().split() or [repository.resolve("HEAD")]
-
-    def _has_parents(self, commit: Commit) -> bool:
-        return not self._is_shallow or all(map(self._repository.read, commit.parents))
-
     def _verify(self, change: CommitDiff) -> CommitReport:
-        commit = change.commit
+        repository, requirements, commit = self._repository, self._requirements, change.commit
         checked = self._checker.check(change)
         edits = {r.id: r for r in reversed(checked.records) if r.source != OTHER}
         records = list(edits.values())[::-1]
-        problems = _problems(checked) + self._stale_patch_files(change)
-        status = (
-            _STATUSES[problems[0].code] if problems else "verified" if records else "unrecorded"
-        )
-        files = checked.files or [
-            FileAccount.wholly_by(None, load_diff(self._repository, d)) for d in change.deltas
+        files = self._checker.files_of(change, checked)
+        found = [
+            *wording.of_note(commit, checked),
+            *(wording.stale(repository, commit, file) for file in files if file.stale),
+            *self._stale_patch_files(change),
         ]
         paths = {path for file in files for path in (file.diff.old_path, file.diff.path)}
         has_gaps = any(None in file.authors for file in files)
-        generated = generated_paths(self._repository, commit, paths) if has_gaps else set()
+        generated = generated_paths(repository, commit, paths) if has_gaps else set()
         counted = [file for file in files if not {file.diff.old_path, file.diff.path} <= generated]
         share = covered_share(counted)
         uncovered = [run for file in counted for run in uncovered_lines(file)]
-        exempt = None
-        if records and not problems:
-            problems = self._requirements.missing_coverage(share, uncovered)
-        elif files and not problems and (missing := self._requirements.missing_record(commit)):
-            exempt = exemption(self._repository, change, generated)
-            problems = [] if exempt else missing
+        needs_record, exempt = requirements.needs_record(commit), None
+        if records:
+            found += requirements.missing_coverage(commit, share, uncovered)
+        elif files and needs_record and not checked.missing:
+            exempt = exemption(repository, change, generated)
+            found += [] if exempt else [requirements.missing_record(commit)]
+        waivers = [requirements.waived(problem, commit, files) for problem in found]
+        problems = [problem for problem, waiver in zip(found, waivers, strict=True) if not waiver]
+        status = _STATUSES.get(problems[0].code) if problems else None
         return CommitReport(
             commit=commit.id,
             subject=commit.subject,
-            status=status,
+            status=status or ("verified" if records else "unrecorded"),
             coverage=share,
             problems=problems,
             records=records,
-            accepted=[_overwrite(f, f.accepted, "accepted") for f in files if f.accepted],
+            accepted=[wording.accepted(repository, commit, f) for f in files if f.accepted],
             uncovered=uncovered,
             agents=lines_by_agent(files),
-            unproved=[_unproved(file) for file in files if _is_unproved(file)],
+            unproved=[wording.unproved(file) for file in files if _is_unproved(file)],
             exempt=exempt,
+            waived=list(filter(None, waivers)),
+            needs_record=needs_record,
+            gaps_matter=self._demands.limits_coverage or requirements.is_agents(commit),
         )
 
     def _stale_patch_files(self, change: CommitDiff) -> list[Problem]:
@@ -164,61 +155,5 @@ class Verification:
         return stale_patch_files(old, new, change.deltas, self._workspace.limits)
 
 
-def _shallow(commit: Commit) -> CommitReport:
-    hint = "run `git fetch --unshallow`; in GitHub Actions, check out with fetch-depth: 0"
-    problem = Problem("shallow", "its parent is not in this shallow clone", hint)
-    return CommitReport(commit.id, commit.subject, "shallow", 0.0, [problem], [])
-
-
 def _is_unproved(file: FileAccount) -> bool:
     return bool(file.diff.old) and any(origin.is_unproved for origin in file.origins.values())
-
-
-def _unproved(file: FileAccount) -> Problem:
-    message = "it was deleted and written anew, and nothing proves which version was read"
-    return Problem(UNPROVED, message, "check that it takes back nobody's change", file.diff.path)
-
-
-def _problems(checked: CheckedCommit) -> list[Problem]:
-    hint = "if the note is wrong, drop it with `git notes --ref apply-tagged remove COMMIT`"
-    problems = [Problem("invalid", fault, hint) for fault in checked.faults]
-    for name in checked.missing:
-        hint = f"have its author run `git apply-tagged sync`, then run `{FETCH_NOTES}`"
-        problems.append(
-            Problem("missing", f"a trailer names the record {name}, which no note holds", hint)
-        )
-    if checked.faults:
-        return problems
-    return problems + [
-        _overwrite(file, file.stale, "stale-anchor") for file in checked.files if file.stale
-    ]
-
-
-def _overwrite(file: FileAccount, marks: set[str], code: str) -> Problem:
-    """Name the lines with which a commit takes back someone's change."""
-    lost, back = (
-        [
-            at
-            for at, digest in zip(changed, digests(lines[at] for at in changed), strict=True)
-            if digest in marks
-        ]
-        for changed, lines in zip((file.removed, file.added), file.diff.lines, strict=True)
-    )
-    shown, lines = (lost, file.diff.lines[0]) if lost else (back, file.diff.lines[1])
-    message = (
-        "its author had not seen a change to this file, and took it back or cited its old text"
-    )
-    if shown:
-        what = "removes line {}" if lost else "brings back line {}"
-        message = f"the commit {what.format(shown[0] + 1)}, and so takes back someone's change"
-    hint = "restore that change; or if this is meant, run `git apply-tagged accept --commit COMMIT`"
-    if code == "accepted":
-        hint = "its author accepted this; check that it is right"
-    return Problem(
-        code,
-        message,
-        hint,
-        file.diff.path,
-        line=shown[0] + 1 if shown else None,
-        lines=tuple(anchored(lines[at], at + 1) for at in shown[:_SHOWN_LINES]),
-    )

@@ -1,0 +1,51 @@
+"""Do the work of the hooks for `git history`, which runs none and copies no notes."""
+
+import re
+from itertools import takewhile
+
+from gitpatch.log.store import Log
+from gitpatch.notes.store import Notes
+from gitpatch.repo import history
+from gitpatch.repo.history import Commit, HeadMove
+
+_REWRITE = re.compile(r"(fixup|reword|split|drop|squash): updating ")
+_RECENT_MOVES = 50
+
+
+def record_unhooked_rewrites(log: Log) -> None:
+    """Write the notes of the commits that the reflog shows it to have made."""
+    for move in reversed(history.head_moves(log.repository, _RECENT_MOVES)):
+        if move.old and _REWRITE.match(move.reason) and not log.workspace.uses_spool:
+            _record(log, move.old, move)
+
+
+def _record(log: Log, old_tip: str, move: HeadMove) -> None:
+    from gitpatch.ops.hooks.post_commit import record_move
+    from gitpatch.ops.hooks.post_rewrite import carry_notes
+
+    repository = log.repository
+    olds, news = (
+        [history.read_commit(repository, c) for c in history.commits_beyond(repository, [a], [b])]
+        for a, b in ((old_tip, move.new), (move.new, old_tip))
+    )
+    notes = Notes.current(repository)
+    if any(notes.read(commit.id) for commit in news):
+        return
+    originals = _originals(olds, news)
+    if move.reason.startswith("fixup") and olds and len(olds) == len(news):
+        # It is an amend of the oldest commit, and a rebase of the others.
+        record_move(log, olds[-1].id, news[-1].id, "commit (amend):")
+    carry_notes(log.workspace, originals)
+
+
+def _originals(olds: list[Commit], news: list[Commit]) -> dict[str, list[str]]:
+    """Pair the commits, which come newest first. Those above the target keep their messages."""
+    pairs = takewhile(
+        lambda pair: pair[0].message == pair[1].message, zip(olds, news, strict=False)
+    )
+    kept = {new.id: [old.id] for old, new in pairs}
+    if len(news) > len(olds):
+        # One half of a split may keep the message.
+        kept = dict(list(kept.items())[: len(olds) - 1])
+    rest = [old.id for old in reversed(olds[len(kept) :])]
+    return {new.id: rest for new in news[len(kept) :] if rest} | kept

@@ -1,0 +1,149 @@
+"""Find the records of a commit that holds a part of another one: after a split, or a backport.
+
+Invariant: a line that happens to be the same ties no commit to a note. And a part never hides an
+overwrite: what it takes back is marked, or else its record is not used.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from gitpatch.anchors import has_letter_or_digit, split_lines
+from gitpatch.engine.files import File
+from gitpatch.lines.overwrite import overwritten_lines
+from gitpatch.lines.subtraction import digests
+from gitpatch.notes.format import parse_lines
+from gitpatch.notes.record import Record
+from gitpatch.notes.search import NoteSearch
+from gitpatch.patch.model import REGULAR
+from gitpatch.records.account import FileDiff
+from gitpatch.records.arrivals import Finding, has_changed_since
+from gitpatch.repo import history
+from gitpatch.repo.history import Commit
+from gitpatch.repo.interface import Repository
+from gitpatch.repo.sources import TreeSource
+
+Token = tuple[str, str, str]
+"""A path; `-` or `+` and a line's digest, or `=` and the id of a blob that has no listed lines."""
+
+
+class PartFinder:
+    """Matches commits to the notes of which they hold some lines."""
+
+    def __init__(self, repository: Repository, search: NoteSearch) -> None:
+        self._repository = repository
+        self._search = search
+        self._listed = cache(lambda note: listed_tokens(search.records(note)))
+
+    def find(self, commit: Commit, diffs: Sequence[FileDiff]) -> list[Record]:
+        """Return the records, for the commit's own files, of the notes that it was made from."""
+        search = self._search
+        by_path = {diff.path: diff for diff in diffs if search.of_path(diff.path)}
+        telling = {token for diff in diffs for token in _new_tokens(diff)}
+        added = {(d.path, "+", line) for d in diffs for line in digests(d.changed_lines[1])}
+        notes = {
+            n for path, _, name in telling if path in by_path for n in search.with_hash(path, name)
+        }
+        left = set(telling)
+        found: list[Record] = []
+        for note in sorted(
+            notes, key=lambda n: (len(self._listed(n) & telling), search.time(n)), reverse=True
+        ):
+            listed = self._listed(note)
+            written = {token for token in listed if token[1] == "+"}
+            has_all_written = bool(written & left) and written <= added
+            # Two authors may well change one line alike, which takes two tokens.
+            is_telling = len(listed & left) > 2 or (listed & left and commit.co_authors)
+            is_tied = is_telling and is_mostly_shared(listed, left)
+            if (has_all_written or is_tied) and search.is_apart(note, commit.id):
+                paths = {path for path, _, _ in listed & left}
+                marked = [self._marked(note, commit, by_path[path]) for path in sorted(paths)]
+                if all(marked):
+                    found += (record for records in marked for record in records)
+                    left -= listed
+        return found
+
+    def _marked(self, note: int, commit: Commit, diff: FileDiff) -> list[Record]:
+        """Return a note's records of one file, with its overwrites. None if they cannot be told."""
+        records = [r._replace(waives=()) for r in self._search.records(note) if r.path == diff.path]
+        first = records[0]
+        if first.base == diff.ids[0]:
+            return records
+        base = self._repository.find_blob(first.base) if first.base else b""
+        is_listed = all(
+            r.is_complete and r.added is not None and r.account == first.account for r in records
+        )
+        if base is None or not is_listed or diff.texts[0] == diff.texts[1]:
+            return []
+        overwrites = overwritten_lines(base, _authors_version(base, records, diff), *diff.texts)
+        if overwrites:
+            try:
+                then = self._version_at_fork(note, commit, first, base)
+            except LookupError:
+                return []
+            overwrites = [o for o in overwrites if has_changed_since(then, diff.old, o)]
+        marks = {mark for each in overwrites for mark in Finding(diff, None, each).marks}
+        return [first._replace(stale=[*first.stale, *marks]), *records[1:]]
+
+    def _version_at_fork(
+        self, note: int, commit: Commit, record: Record, base: bytes
+    ) -> File | None:
+        """Return the last version that both histories had. Raise LookupError if that is unknown."""
+        repository, parent = self._repository, commit.first_parent or commit.id
+        for original in repository.present(self._search.commits(note)):
+            fork = history.merge_base(repository, original, parent)
+            return TreeSource.of_commit(repository, fork).read(record.path)
+        if not record.base:
+            return None
+        if not history.has_had(repository, parent, record.path, record.base):
+            raise LookupError(record.base)
+        return File(base, REGULAR, record.base)
+
+
+def listed_tokens(records: Iterable[Record]) -> set[Token]:
+    """Return what the records list."""
+    tokens: set[Token] = set()
+    for record in records:
+        tokens.update((record.path, "-", line) for line in record.removed or ())
+        tokens.update((record.path, "+", line) for line in record.added or ())
+        if record.added is None or "content" in record.also:
+            tokens.add((record.path, "=", record.result or record.base or ""))
+    return tokens
+
+
+def telling_tokens(diff: FileDiff, removed: Iterable[bytes], added: Iterable[bytes]) -> set[Token]:
+    """Return the tokens of some changed lines. A blank line or a brace is in too many commits."""
+    tokens = {
+        (diff.path, sign, digest)
+        for sign, lines in (("-", removed), ("+", added))
+        for digest in digests(filter(has_letter_or_digit, lines))
+    }
+    blob = diff.ids[1] or diff.ids[0] or ""
+    return tokens | {(diff.path, "=", blob)} if "content" in diff.other_changes else tokens
+
+
+def is_mostly_shared(first: set[Token], second: set[Token]) -> bool:
+    """Whether most of the smaller set is in the other."""
+    return 2 * len(first & second) > min(len(first), len(second))
+
+
+def _new_tokens(diff: FileDiff) -> set[Token]:
+    """Return the tokens of the lines that only one version has. Twins say nothing of an origin."""
+    (removed, added), (old, new) = diff.changed_lines, diff.lines
+    return telling_tokens(diff, set(removed).difference(new), set(added).difference(old))
+
+
+def _authors_version(base: bytes, records: list[Record], diff: FileDiff) -> bytes:
+    """Rebuild the records' result, which a clone may lack. A digest stands for an unknown line."""
+    removed = {at for r in records for span in parse_lines(r.old_lines) for at in span}
+    lines = [line for at, line in enumerate(split_lines(base)) if at not in removed]
+    texts = dict(zip(digests(diff.lines[1]), diff.lines[1], strict=True))
+    added = sorted(
+        pair
+        for r in records
+        for pair in zip(
+            (at for span in parse_lines(r.new_lines) for at in span), r.added or (), strict=False
+        )
+    )
+    for at, digest in added:
+        lines.insert(at, texts.get(digest) or digest.encode() + b"\n")
+    return b"".join(lines)
