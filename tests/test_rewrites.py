@@ -270,3 +270,6 @@ def test_git_history(topic, command):
     commits = topic.git("rev-list", "main..").split()
     assert len(commits) == 2 + (command == "split") and all(map(topic.note, commits))
     assert topic.verify_published(f"HEAD~{len(commits)}..") == VERIFIED * len(commits)
+    topic.git("notes", "--ref", "apply-tagged", "remove", *commits)
+    topic.tool("verify")
+    assert not any(map(topic.note, commits))

@@ -129,6 +129,22 @@ def test_a_removed_note_stays_removed(remote):
         assert kept in repo.git("notes", "--ref", NOTES, "list")
 
 
+def test_a_removed_note_does_not_come_back_from_a_second_remote(remote):
+    fork, author = remote.clone("fork.git", "--bare"), clone_of(remote, "author")
+    author.git("remote", "add", "fork", fork.path)
+    wrong = record(author, "a")
+    author.git("push", "-q", "fork", "main")
+    maintainer = clone_of(remote, "maintainer")
+    maintainer.git("pull", "-q", fork.path, "main")
+    maintainer.tool("sync", "--fetch-only", fork.path)
+    maintainer.git("push", "-q")
+    assert remote.note(wrong)
+    author.git("notes", "--ref", NOTES, "remove", wrong)
+    for name in "fork", "origin", "fork":
+        author.tool("sync", name)
+    assert [repo.note(wrong) for repo in (author, fork, remote)] == [[]] * 3
+
+
 def test_fetched_notes_count_where_no_hook_merges_them(remote):
     first, second = clone_of(remote, "first"), clone_of(remote, "second")
     record(first, "a")

@@ -3,7 +3,7 @@
 import pytest
 from clients.replayed import Replayed
 from forge import AGENT, Forge, agent_commit
-from support import create, upstream
+from support import LINES, create, upstream
 
 FILE = ".gitapplytagged"
 LOOSE = "[verify]\n\trequireAgents = false\n"
@@ -117,6 +117,8 @@ def test_a_trailer_needs_a_reason_and_accepts_no_overwrite(hooked):
     hooked.commit(f"Ours\n\n{WAIVER}")
     hooked.git("rebase", "-Xtheirs", "upstream")
     assert hooked.verify()[0][0] == "stale"
+    hooked.tool("accept", "--commit=HEAD", "--uncovered", "--reason=theirs was wrong")
+    assert hooked.verify()[0][0] == "stale"
     for _ in range(2):
         hooked.tool("accept", "--commit=HEAD", "--reason=theirs was wrong")
     assert "accepted this: theirs was wrong\n" in hooked.tool("verify").out
@@ -175,6 +177,65 @@ def test_a_line_that_happens_to_be_the_same_stays_a_persons(hooked, line):
     hooked.substitute("f", "line 2\n", f"line 2\n{line}\n")
     hooked.commit()
     assert hooked.verify() == [("unrecorded", 0)]
+
+
+def test_a_whole_change_of_one_line_is_no_claim_on_a_larger_commit(hooked):
+    hooked.git("checkout", "-qb", "agent")
+    hooked.apply(hooked.edit("f", 2, "import os", op="append"), "-m", "Agent")
+    hooked.git("checkout", "-q", "main")
+    hooked.commit_files({"f": hooked.read("f") + "import os\nand more\n"})
+    assert hooked.verify() == [("unrecorded", 0)]
+
+
+@pytest.mark.parametrize("leave", [["checkout", "-q", "HEAD~"], ["reset", "-q", "--hard", "HEAD~"]])
+def test_the_same_change_at_another_place_stays_a_persons(hooked, leave):
+    hooked.commit_files({"f": LINES * 2})
+    hooked.apply(hooked.edit("f", 5, "five"), "-m", "Agent")
+    hooked.git(*leave)
+    hooked.commit_files({"f": LINES + LINES.replace("line 5", "five")})
+    assert hooked.verify() == [("unrecorded", 0)]
+
+
+def test_a_squash_may_take_back_its_authors_own_last_commit(hooked):
+    hooked.git("checkout", "-qb", "agent")
+    hooked.apply(hooked.edit("f", 2, "two"), "-m", "Agent")
+    hooked.git("checkout", "-q", "main")
+    hooked.commit_files({"debug": "print\n"})
+    hooked.git("merge", "-q", "--squash", "agent")
+    hooked.commit_files({"debug": None})
+    assert hooked.verify()[0][0] == "verified"
+
+
+def test_a_victim_is_named_where_blame_would_fail(hooked):
+    def bump(digit):
+        hooked.git("update-index", "--add", "--cacheinfo", f"160000,{digit * 40},sub")
+        hooked.git("commit", "-qm", "Bump")
+
+    hooked.git("config", "blame.ignoreRevsFile", "absent")
+    bump("1")
+    hooked.git("branch", "topic")
+    hooked.substitute("f", "line 9", "theirs")
+    hooked.git("add", "f")
+    bump("2")
+    hooked.git("checkout", "-q", "topic")
+    hooked.apply(hooked.edit("f", 2, "two"), "-m", "Agent")
+    hooked.git("reset", "-q", "--soft", "main")
+    rejection = hooked.run("git", "commit", "-qm", "Squash", status=1).err
+    assert rejection.count(f"commit {hooked.git('rev-parse', 'main')[:12]} by") == 2
+
+
+def test_a_note_of_another_commit_decides_nothing(hooked):
+    hooked.apply(hooked.edit("f", 2, "two"), "-m", "Agent")
+    hooked.substitute("f", "line 9", "nine")
+    hooked.commit()
+    hooked.git("notes", "--ref", "apply-tagged", "copy", "HEAD~", "HEAD")
+    assert hooked.verify() == [("invalid", 0)]
+    assert hooked.verify("--no-require-agents") == [("unrecorded", 0)]
+
+
+def test_an_empty_commit_misses_no_record(hooked):
+    hooked.commit("Empty\n\nApply-Tagged: 0123456789abcdef")
+    hooked.tool("verify", "--require")
 
 
 def test_records_name_the_session_and_the_model_and_stats_totals_them(sessions, hooked):

@@ -3,7 +3,7 @@
 import shlex
 
 from forge import AGENT, COLLEAGUE, agent_commit
-from support import git_marks, printed_command
+from support import create, git_marks, printed_command
 
 HONEST, OVERWRITING = [], []
 CLOUD_AGENT = "--author=Copilot <198982749+Copilot@users.noreply.github.com>"
@@ -299,6 +299,24 @@ def an_agents_edit_that_no_hook_saw(forge, clone):
 
 
 @honest(warned=True)
+def a_merge_of_a_cloud_agents_branch(forge, clone):
+    cloud = forge.developer("cloud", install=None)
+    cloud.write({"n": "new\n"})
+    cloud.commit("Add", CLOUD_AGENT)
+    cloud.git("push", "-q", "origin", "HEAD:cloud")
+    agent_commit(clone, 5, "five")
+    clone.git("fetch", "-q")
+    clone.git("merge", "-q", "origin/cloud")
+
+
+@honest(agents_lines=1)
+def an_amend_that_renames_a_new_file(forge, clone):
+    clone.apply(create("draft"), "--agent", "claude", "-m", f"Add\n\n{AGENT}")
+    clone.git("mv", "draft", "final")
+    clone.git("commit", "-q", "--amend", "--no-edit")
+
+
+@honest(warned=True)
 def a_deliberate_overwrite(forge, clone):
     agent_commit(clone, 5, "five")
     fetched(forge, clone, "line 5\n", TLS)
@@ -449,6 +467,33 @@ def a_rebase_that_brings_back_a_deleted_line(forge, clone):
 
 
 @overwriting("at once")
+def a_rebase_that_brings_back_one_of_two_deleted_twins(forge, clone):
+    fetched(forge, clone, "line 5\n", "line 25\n")
+    clone.git("merge", "-q", "origin/main")
+    agent_commit(clone, 6, "six")
+    theirs = fetched(forge, clone, "line 4\nline 25\n", "line 4\n")
+    fetched(forge, clone, "line 25\n", "")
+    return theirs, clone.run("git", "rebase", "-q", "-Xtheirs", "origin/main")
+
+
+@overwriting("at once")
+def a_rebase_over_a_line_that_was_indented_since(forge, clone):
+    theirs = clash(forge, clone)
+    fetched(forge, clone, TLS, f"  {TLS}")
+    return theirs, clone.run("git", "rebase", "-q", "-Xtheirs", "origin/main")
+
+
+@overwriting("at once")
+def a_soft_squash_over_a_new_mode(forge, clone):
+    agent_commit(clone, 5, "five")
+    theirs = forge.land({"g": {"text": clone.read("g"), "mode": "755"}})
+    clone.git("fetch", "-q")
+    clone.git("reset", "-q", "--soft", "origin/main")
+    clone.git("commit", "-qm", "Squash", status=1)
+    return theirs, clone.run("git", "commit", "-qm", "Squash", "--no-verify")
+
+
+@overwriting("at once")
 def a_merge_to_the_agents_side(forge, clone):
     return clash(forge, clone), clone.run("git", "merge", "-q", "-Xours", "origin/main")
 
@@ -471,6 +516,17 @@ def a_pick_to_the_agents_side(forge, clone):
 @overwriting("at once")
 def a_rebase_of_a_pick(forge, clone):
     a_pick_from_a_private_branch(forge, clone)
+    theirs = fetched(forge, clone, "line 5\n", TLS)
+    return theirs, clone.run("git", "rebase", "-q", "-Xtheirs", "origin/main")
+
+
+@overwriting("at once")
+def a_rebase_of_a_local_squash(forge, clone):
+    agent_commit(clone, 5, "five")
+    clone.git("branch", "-m", "private")
+    clone.git("checkout", "-qb", "topic", "origin/main")
+    clone.git("merge", "-q", "--squash", "private")
+    commit_paths(clone)
     theirs = fetched(forge, clone, "line 5\n", TLS)
     return theirs, clone.run("git", "rebase", "-q", "-Xtheirs", "origin/main")
 

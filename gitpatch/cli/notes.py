@@ -63,7 +63,7 @@ def adopt(commit: str, revisions: tuple[str, ...], as_json: bool) -> None:
     metavar="TEXT",
     help="With --commit: tell the reviewer why, and waive a record that the commit lacks.",
 )
-@click.option("--uncovered", is_flag=True, help="With --reason: also waive the coverage limits.")
+@click.option("--uncovered", is_flag=True, help="With --reason: waive the coverage limits instead.")
 @json_option
 def accept(
     paths: tuple[str, ...], revision: str | None, reason: str | None, uncovered: bool, as_json: bool

@@ -93,7 +93,10 @@ class Survey:
                 if not any(move.is_reset for move in moves):
                     return commit, "checkout"
                 is_found = entry_of(found) == entry_of(version)
-                is_hard = is_found or (version and self._checked_out.get(path) == version.id)
+                was = self.committed(path, base)
+                # Where only the mode has changed, the index's content proves nothing.
+                content = version.id if version and version.id != (was and was.id) else None
+                is_hard = is_found or (content and self._checked_out.get(path) == content)
                 return (commit, "reset") if is_hard else None
         return None
 

@@ -6,7 +6,7 @@ while reporting success, and the latter never fans out.
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 from gitpatch.patch.model import REGULAR
@@ -23,6 +23,7 @@ FETCHED = "refs/apply-tagged/remotes"
 
 _PATIENCE = 30
 _NOTE_ENTRY = re.compile(r"blob (\w+)\t([0-9a-f/]+)$", re.MULTILINE)
+_CHANGED_NOTE = re.compile(r"^:\d+ \d+ (\w+) \w+ \w\t([0-9a-f/]+)$", re.MULTILINE)
 
 
 class NoteEdit(NamedTuple):
@@ -137,7 +138,32 @@ def merge(repository: Repository, theirs: str) -> None:
     if base == ours and not repository.git.attempt("update-ref", REF, theirs, ours or "").status:
         return
     before, after = Notes(repository, base), Notes(repository, theirs)
-    _update(repository, after.edits_since(before), "Merge notes", theirs)
+    edits = after.edits_since(before)
+    for commit, lines in _taken_out(repository, base, ours, edits) if ours else ():
+        kept = (line for line in _lines(edits[commit].addition) if line not in lines)
+        edits[commit] = edits[commit]._replace(addition=b"\n".join(kept))
+    _update(repository, edits, "Merge notes", theirs)
+
+
+def _taken_out(
+    repository: Repository, base: str | None, ours: str, commits: Container[str]
+) -> Iterator[tuple[str, set[bytes]]]:
+    """Yield the lines that our history since `base` has removed from these commits' notes.
+
+    Remotes share no history, so another one may bring such a line as if it were new.
+    """
+    query = ("log", "--no-merges", "--no-show-signature", "--format=", "--raw", "--no-abbrev")
+    span = [ours, *([f"^{base}"] if base else [])]
+    listed = repository.git.line(
+        *query, "--no-renames", "--no-relative", "--diff-filter=DM", *span, "--"
+    )
+    now = Notes(repository, ours)
+    for blob, path in _CHANGED_NOTE.findall(listed):
+        if (commit := path.replace("/", "")) in commits:
+            yield (
+                commit,
+                set(_lines(repository.require(blob))) - set(_lines(now.read(commit) or b"")),
+            )
 
 
 def commit_on(repository: Repository, notes: Notes, edits: Mapping[str, NoteEdit]) -> str | None:

@@ -27,7 +27,10 @@ class Waived(NamedTuple):
 def accept_commit(
     workspace: Workspace, revision: str, names: Sequence[str], reason: str, with_uncovered: bool
 ) -> Waived:
-    """Mark a commit's overwrites as deliberate. With a reason, also waive a missing record."""
+    """Mark a commit's overwrites as deliberate. With a reason, also waive a missing record.
+
+    `with_uncovered` waives the coverage limits, and then accepts no overwrite.
+    """
     repository = workspace.require_repository()
     is_named = workspace.location.matcher(names)
     commit = history.read_commit(repository, repository.resolve(revision))
@@ -35,6 +38,7 @@ def accept_commit(
     checked = checker.check(change)
     files = checker.files_of(change, checked)
     marked = [file for file in files if (file.stale or file.accepted) and is_named(file.diff.path)]
+    marked = [] if with_uncovered else marked
     is_recorded = any(file.origins for file in files)
     applies = {
         NO_RECORD: reason and files and not names and (checked.missing or not is_recorded),

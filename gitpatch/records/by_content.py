@@ -10,7 +10,7 @@ from gitpatch.notes.record import Record
 from gitpatch.notes.search import NoteSearch
 from gitpatch.records.account import FileDiff
 from gitpatch.records.check import load_diff
-from gitpatch.records.parts import PartFinder
+from gitpatch.records.parts import PartFinder, without_lookalikes
 from gitpatch.repo import history
 from gitpatch.repo.history import CommitDiff
 from gitpatch.repo.interface import Repository
@@ -51,10 +51,15 @@ class ContentFinder:
             selection.extend(note for token in tokens for note in notes.mentioning(token))
             if has_words and not selection.chosen:
                 break
-        if not selection.chosen:
+        # One line that two authors happen to share is for `PartFinder` to judge.
+        changed = sum(len(notes.change(note).lines) for note in selection.chosen)
+        if not selection.chosen or (
+            changed == 1 and len(whole.lines) > 1 and not change.commit.co_authors
+        ):
             return self._parts.find(change.commit, diffs)
         records = (record for note in selection.chosen for record in self._search.records(note))
-        return list({repr(record): record for record in records}.values())
+        distinct = list({repr(record): record for record in records}.values())
+        return without_lookalikes(self._repository, change.commit, distinct, diffs)
 
     def _scan_renames(self, change: CommitDiff) -> None:
         repository = self._repository

@@ -60,13 +60,12 @@ class CommitChecker:
             files, belongs = subtract_records(self._repository, change, records, exhaustive, only)
             if commit.is_merge:
                 mark_merge(self._repository, self.notes, commit, files)
-            elif not belongs and exhaustive:
-                faults.append("none of its records belongs to this commit")
             elif not belongs:
+                faults += ["none of its records belongs to this commit"] * exhaustive
                 records, files = [], []
             elif text is None:
                 mark_unhooked_squash(self._repository, commit, records, files)
-        return CheckedCommit(text or b"", records, files, faults, missing)
+        return CheckedCommit(text or b"", records, files, faults, missing if change.deltas else [])
 
     def found_by_content(self, change: CommitDiff) -> list[Record]:
         """Return the records of other commits whose change this one contains."""

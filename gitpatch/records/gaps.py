@@ -12,7 +12,12 @@ from gitpatch.notes.store import Notes
 from gitpatch.records.account import FileAccount
 from gitpatch.records.check import subtract_records
 from gitpatch.records.commits import CommitChecker
-from gitpatch.records.parts import is_mostly_shared, listed_tokens, telling_tokens
+from gitpatch.records.parts import (
+    is_mostly_shared,
+    listed_tokens,
+    telling_tokens,
+    without_lookalikes,
+)
 from gitpatch.records.renames import Histories
 from gitpatch.repo import history
 from gitpatch.repo.history import Commit, CommitDiff
@@ -45,7 +50,9 @@ def fill_gaps(
         history.diff_commit(repository, history.read_commit(repository, c)) for c in undone
     )
     earlier = [record for original in originals for record in checker.records_of(original)]
-    _fill(repository, change, files, _held(sorted(earlier, key=lambda r: r.order), files))
+    held = _held(sorted(earlier, key=lambda record: record.order), files)
+    diffs = [file.diff for file in files]
+    _fill(repository, change, files, without_lookalikes(repository, commit, held, diffs))
     if any(None in file.authors for file in files):
         _fill(repository, change, files, checker.found_by_content(change))
 

@@ -4,11 +4,13 @@ Invariant: a line that happens to be the same ties no commit to a note. And a pa
 overwrite: what it takes back is marked, or else its record is not used.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 
 from gitpatch.anchors import has_letter_or_digit, split_lines
 from gitpatch.engine.files import File
+from gitpatch.engine.linemap import LineMap
 from gitpatch.lines.overwrite import overwritten_lines
 from gitpatch.lines.subtraction import digests
 from gitpatch.notes.format import parse_lines
@@ -50,7 +52,7 @@ class PartFinder:
         ):
             listed = self._listed(note)
             written = {token for token in listed if token[1] == "+"}
-            has_all_written = bool(written & left) and written <= added
+            has_all_written = written <= added and _is_telling(commit, written & left, telling)
             # Two authors may well change one line alike, which takes two tokens.
             is_telling = len(listed & left) > 2 or (listed & left and commit.co_authors)
             is_tied = is_telling and is_mostly_shared(listed, left)
@@ -60,7 +62,7 @@ class PartFinder:
                 if all(marked):
                     found += (record for records in marked for record in records)
                     left -= listed
-        return found
+        return without_lookalikes(self._repository, commit, found, diffs)
 
     def _marked(self, note: int, commit: Commit, diff: FileDiff) -> list[Record]:
         """Return a note's records of one file, with its overwrites. None if they cannot be told."""
@@ -99,6 +101,31 @@ class PartFinder:
         return File(base, REGULAR, record.base)
 
 
+def without_lookalikes(
+    repository: Repository, commit: Commit, records: list[Record], diffs: Sequence[FileDiff]
+) -> list[Record]:
+    """Drop the records of a single line that the commit changes alike, but at another place."""
+    if commit.co_authors:
+        return records
+    by_path = {diff.path: diff for diff in diffs}
+    own = Counter(record.path for record in records)
+
+    def is_elsewhere(record: Record) -> bool:
+        diff, sides = by_path.get(record.path), (record.removed, record.added)
+        if not (diff and record.base and record.is_complete and any(sides)) or own[record.path] > 1:
+            return False
+        if any(side is None or len(side) > 1 for side in sides):
+            return False
+        if (base := repository.find_blob(record.base)) is None:
+            return False
+        at = LineMap(base, diff.texts[0]).nearest(
+            parse_lines(record.old_lines or record.new_lines)[0].start
+        )
+        return not any(block.old_start - 1 <= at <= block.old_end + 1 for block in diff.blocks)
+
+    return [record for record in records if not is_elsewhere(record)]
+
+
 def listed_tokens(records: Iterable[Record]) -> set[Token]:
     """Return what the records list."""
     tokens: set[Token] = set()
@@ -124,6 +151,12 @@ def telling_tokens(diff: FileDiff, removed: Iterable[bytes], added: Iterable[byt
 def is_mostly_shared(first: set[Token], second: set[Token]) -> bool:
     """Whether most of the smaller set is in the other."""
     return 2 * len(first & second) > min(len(first), len(second))
+
+
+def _is_telling(commit: Commit, shared: set[Token], own: set[Token]) -> bool:
+    """Whether some added lines tie a commit to a note. One among others may be an `import os`."""
+    is_all = all(token in shared for token in own if token[1] == "+")
+    return len(shared) > 1 or bool(shared and (is_all or commit.co_authors))
 
 
 def _new_tokens(diff: FileDiff) -> set[Token]:

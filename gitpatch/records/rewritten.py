@@ -9,6 +9,7 @@ from gitpatch.records.arrivals import Arrivals, Finding
 from gitpatch.records.check import load_diff
 from gitpatch.records.derive import derive
 from gitpatch.records.renames import Histories
+from gitpatch.repo import history
 from gitpatch.repo.history import Commit, CommitDiff, Delta
 from gitpatch.repo.interface import Repository
 
@@ -65,6 +66,10 @@ def rewritten_account(
         for arrivals in moved
         if (name := arrivals.base_path(delta.old_path)) != delta.old_path
     }
+    if originals and any(not d.old and d.new_path not in known for d in change.deltas):
+        # A file that the originals created may have been renamed since.
+        moves = history.renames(repository, originals[-1].commit.id, change.commit.id)
+        renamed |= {new: old for old, new in moves if old in known and new not in known}
     # Between the originals lie other commits or merges, whose lines they knowingly changed.
     has_gaps = len(runs) > 1 or any(original.commit.is_merge for original in originals)
     resolved = {file.diff.path for files in latest for file in files if file.origins}

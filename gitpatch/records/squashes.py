@@ -62,7 +62,7 @@ def _holds_own_work(change: PendingChange, move: HeadMove, fork: str) -> bool:
 def mark_unhooked_squash(
     repository: Repository, commit: Commit, records: Sequence[Record], files: Sequence[FileAccount]
 ) -> None:
-    """Mark the commits right beneath this one that it takes back whole, with no record of that.
+    """Mark others' commits right beneath this one that it takes back whole, with no record.
 
     `records` were found by content, so the commit was made from others where no hook ran.
     """
@@ -72,7 +72,10 @@ def mark_unhooked_squash(
     listed = listed_tokens(records)
     unlisted = {t for f in files for t in telling_tokens(f.diff, *f.diff.changed_lines)} - listed
     earlier = history.first_parents(repository, commit.first_parent, _COMMITS_BEHIND)
+    above, is_own = commit.first_parent, True
     for fork in takewhile(repository.read, earlier):
+        is_own = is_own and history.read_commit(repository, str(above)).author == commit.author
+        above = fork
         then = TreeSource.of_commit(repository, fork)
         back = [
             FileDiff(path, path, file.diff.old, then.read(path)) for path, file in by_path.items()
@@ -86,6 +89,6 @@ def mark_unhooked_squash(
         )
         if not history.changed_paths(deltas) <= by_path.keys():
             return
-        for diff in back:
+        for diff in back if not is_own else ():
             file, (removed, added) = by_path[diff.path], diff.changed_lines
             file.stale |= file.diff.as_marks(digests(removed or added)) - file.accepted

@@ -1,16 +1,21 @@
 """Name the commits whose change an overwrite takes back, and their authors."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
+from gitpatch.engine.linemap import LineMap, diff_blocks
+from gitpatch.lines.words import without_whitespace
+from gitpatch.patch.model import GITLINK
 from gitpatch.records.account import FileDiff
 from gitpatch.repo import history
 from gitpatch.repo.blame import git_blame
+from gitpatch.repo.history import Commit
 from gitpatch.repo.interface import Repository
+from gitpatch.repo.sources import TreeSource
 
 _NAMED_COMMITS = 3
 _SOUGHT_LINES = 200
-_SOUGHT_BYTES = 1000
+_SOUGHT_COMMITS = 100
 
 
 def taken_back(
@@ -20,33 +25,63 @@ def taken_back(
 
     It drops the `lost` lines of the old version, and has the lines `back` in the new one.
     """
-    path = diff.old_path
-    if lost:
-        ranges = [f"-L{at + 1},{at + 1}" for at in lost[:_SOUGHT_LINES]]
-        blamed = git_blame(repository, [*ranges, parent], path)
-        commits = [line.change.commit for line in blamed if line.change.commit]
-    else:
-        lines = (diff.lines[1][at][:_SOUGHT_BYTES] for at in back[:1])
-        commits = [c for line in lines for c in _last(repository, parent, path, line)]
+    commits: list[Commit] = []
+    if lost and diff.old and diff.old.mode != GITLINK:
+        commits = _writers(repository, parent, diff, lost)
+    elif not lost:
+        commits = [*islice(_deleters(repository, parent, diff, back), 1)]
     if commits:
-        return f"a change of {_named(repository, commits)}"
-    if commits := _last(repository, parent, path):
-        return f"someone's change; the file's last one is {_named(repository, commits)}"
+        return f"a change of {_named(commits)}"
+    is_about_mode = diff.ids[0] == diff.ids[1]
+    for commit, change in _changes(repository, parent, diff.old_path):
+        if "mode" in change.other_changes if is_about_mode else change.ids[0] != change.ids[1]:
+            return f"someone's change; the file's last one is {_named([commit])}"
     return "someone's change"
 
 
-def _last(repository: Repository, parent: str, path: str, text: bytes = b"") -> list[str]:
-    """Return the last commit that changed a file, or the number of times that it has `text`."""
-    pickaxe = ["-S" + os.fsdecode(text.partition(b"\0")[0])] if text else []
-    query = ("--literal-pathspecs", "log", "-1", "--no-show-signature", "--format=%H", *pickaxe)
-    return repository.git.attempt(*query, parent, "--", path).stdout.decode().split()
+def _writers(
+    repository: Repository, parent: str, diff: FileDiff, lost: Sequence[int]
+) -> list[Commit]:
+    options = ["--no-ignore-revs-file", *(f"-L{at + 1},{at + 1}" for at in lost[:_SOUGHT_LINES])]
+    # Look past a formatter, unless the layout is all that is lost.
+    added = set(map(without_whitespace, diff.changed_lines[1]))
+    options += ["-w"] * all(without_whitespace(diff.lines[0][at]) not in added for at in lost)
+    blamed = (
+        line.change.commit for line in git_blame(repository, [*options, parent], diff.old_path)
+    )
+    commits = (
+        history.read_commit(repository, commit) for commit in dict.fromkeys(blamed) if commit
+    )
+    # Git blames the boundary of a shallow clone for everything older.
+    return [commit for commit in commits if all(map(repository.read, commit.parents))]
 
 
-def _named(repository: Repository, commits: list[str]) -> str:
-    distinct = list(dict.fromkeys(commits))
-    names = [
-        f"commit {commit[:12]} by {history.read_commit(repository, commit).author}"
-        for commit in distinct[:_NAMED_COMMITS]
-    ]
-    rest = len(distinct) - len(names)
+def _deleters(
+    repository: Repository, parent: str, diff: FileDiff, back: Sequence[int]
+) -> Iterator[Commit]:
+    """Yield the commits that deleted lines at a place where the diff adds some."""
+    places = [block for block in diff.blocks if not set(back).isdisjoint(block.new)]
+    for commit, change in _changes(repository, parent, diff.old_path) if places else ():
+        then = LineMap(diff.texts[0], change.texts[1])
+        spans = [(then.nearest(b.old_start - 1), then.nearest(b.old_end) + 1) for b in places]
+        deleted = (b for b in diff_blocks(*change.texts) if len(b.old) > len(b.new))
+        if any(b.new_start <= end and start <= b.new_end for b in deleted for start, end in spans):
+            yield commit
+
+
+def _changes(repository: Repository, parent: str, path: str) -> Iterator[tuple[Commit, FileDiff]]:
+    """Yield the latest commits that changed a file, and how."""
+    query = ("--literal-pathspecs", "rev-list", f"-{_SOUGHT_COMMITS}", "--no-merges", parent)
+    for name in repository.git.line(*query, "--", path).split():
+        commit = history.read_commit(repository, name)
+        if all(map(repository.read, commit.parents)):
+            old, new = (
+                TreeSource.of_commit(repository, c).read(path) for c in (commit.first_parent, name)
+            )
+            yield commit, FileDiff(path, path, old, new)
+
+
+def _named(commits: list[Commit]) -> str:
+    names = [f"commit {commit.id[:12]} by {commit.author}" for commit in commits[:_NAMED_COMMITS]]
+    rest = len(commits) - len(names)
     return ", and ".join([*names, f"{rest} more"] if rest else names)

@@ -28,26 +28,26 @@ def after_rewrite(workspace: Workspace, command: str, rewritten: str) -> list[No
         if len(ids := line.split()) > 1 and ids[0] != ids[1]:
             originals.setdefault(ids[1], []).append(ids[0])
     onto = _rebase_state(repository, "onto").strip() if command == "rebase" else None
-    stale = carry_notes(workspace, originals, onto)
+    carry_notes(workspace, originals, onto)
     if command == "rebase":
         drop_used_acceptances(workspace, repository.read_ref("HEAD"))
     # A rebase names its commits once more at its end.
-    return (
-        [] if command == "amend" and repository.is_rebasing() else stale_warnings(workspace, stale)
-    )
+    if command == "amend" and repository.is_rebasing():
+        return []
+    return stale_warnings(workspace, [commit for commit in originals if commit != onto])
 
 
 def carry_notes(
     workspace: Workspace, originals: dict[str, list[str]], onto: str | None = None
-) -> list[str]:
-    """Write each new commit's note from those of its originals. Return the stale commits."""
+) -> None:
+    """Write each new commit's note from those of its originals."""
     repository = workspace.require_repository()
     copied = repository.read_ref(store.REF)
     store.merge_fetched(repository)
     current = Notes.current(repository)
     # Under notes.rewriteMode=overwrite, git has just replaced what post-commit wrote.
     earlier = Notes(repository, copied and history.read_commit(repository, copied).first_parent)
-    edits, stale = {}, []
+    edits = {}
     for new, olds in originals.items():
         inherited = b"\n".join(filter(None, map(current.read, olds)))
         if not read_note(inherited).records:
@@ -61,10 +61,8 @@ def carry_notes(
         note = carry_over(repository, current, commit, olds, own_note)
         apply_acceptances(workspace, note.files, commit.first_parent)
         edits[new] = note.edit()
-        stale += [new] * any(file.stale for file in note.files)
     if edits:
         store.edit(repository, edits, "Carry notes through a rewrite")
-    return stale
 
 
 def _is_squash_step(repository: Repository) -> bool:

@@ -166,10 +166,11 @@ def _problem(workspace: Workspace, change: PendingChange, finding: Finding) -> P
             f"patch's record, `git apply-tagged forget {path}`"
         )
     elif finding.squashed:
-        message = f"`git reset` left the files as they were before {place} changed, and {effect}"
+        message = f"since `git reset`, the file is as it was before {place} changed, and {effect}"
         upstream, tip = finding.squashed.new[:12], str(finding.squashed.old)[:12]
         hint = (
-            f"go back with `git reset --soft {tip}`, run `git rebase {upstream}`, and then squash. "
+            f"to squash, go back with `git reset --soft {tip}`, and first run "
+            f"`git rebase {upstream}`. "
             f"To overwrite it on purpose, run `git apply-tagged accept {path}`"
         )
     else:

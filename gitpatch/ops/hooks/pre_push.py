@@ -60,7 +60,7 @@ def before_push(workspace: Workspace, remote: str, url: str, lines: str) -> list
     except GitPatchError as error:
         notices.append(Notice("policy", f"{error}; {error.problems[0].hint}"))
     if not (syncs or has_notes_along or config.get("applyTagged.sync")):
-        notices += _unsent(repository, place, reports)
+        notices += _unsent(repository, place, remote, reports)
     return notices + warnings_of(reports)
 
 
@@ -82,20 +82,37 @@ def _send(repository: Repository, place: str, remote: str, updates: list[_Update
 def _reports(workspace: Workspace, remote: str, updates: list[_Update]) -> list[CommitReport]:
     """Verify the commits that are new to the remote, each under its target's policy."""
     repository = workspace.require_repository()
-    elsewhere = history.ref_tips(repository, "refs/remotes")
     reports: dict[str, CommitReport] = {}
     for update in (u for u in updates if not u.remote_ref.startswith("refs/tags/")):
         name, target = _target(repository, remote, update)
         known = repository.present(filter(None, (update.old.strip("0") and update.old, target)))
-        # A push to the target is judged whole. Another branch's commits were judged on their way.
-        is_direct = name.split("/", 3)[-1] == update.remote_ref.removeprefix("refs/heads/")
-        known += [] if is_direct else elsewhere
+        if _branch_of(name) != _branch_of(update.remote_ref):
+            known += _started_from(repository, update)
         commits = history.commits_beyond(repository, [update.new], known, outgoing.NEW_COMMITS)
         if new := [commit for commit in reversed(commits) if commit not in reports]:
             policy = policy_of(repository, target or update.new, name.removeprefix("refs/remotes/"))
             found = Verification(workspace, new, policy.over(CI_DEFAULTS))
             reports |= {report.commit: report for report in found if report.status != "shallow"}
     return list(reports.values())
+
+
+def _started_from(repository: Repository, update: _Update) -> list[str]:
+    """Return the commit of another remote branch that this one rests on. That may be its target."""
+    listed = repository.git.line(
+        "for-each-ref", "--format=%(objectname) %(refname)", "refs/remotes"
+    )
+    refs = (line.partition(" ") for line in listed.splitlines())
+    others = (
+        f"^{tip}\n" for tip, _, name in refs if _branch_of(name) != _branch_of(update.remote_ref)
+    )
+    names = "".join([f"{update.new}\n", *others]).encode()
+    own = repository.git.line("rev-list", "--first-parent", "--stdin", stdin=names).split()
+    parent = history.read_commit(repository, own[-1]).first_parent if own else update.new
+    return repository.present([parent] if parent else [])
+
+
+def _branch_of(ref: str) -> str:
+    return re.sub("^refs/(heads|remotes/[^/]+)/", "", ref)
 
 
 def _target(repository: Repository, remote: str, update: _Update) -> tuple[str, str | None]:
@@ -112,16 +129,17 @@ def _target(repository: Repository, remote: str, update: _Update) -> tuple[str, 
         if repository.config.get(f"remote.{each}.url")
         for branch in ("HEAD", "main", "master")
     )
-    own = update.remote_ref.removeprefix("refs/heads/")
     for name in names:
         found = os.fsdecode(repository.git.attempt(*query, name).stdout).strip()
-        is_own_copy = name is names[0] and found.split("/", 3)[-1] == own
+        is_own_copy = name is names[0] and _branch_of(found) == _branch_of(update.remote_ref)
         if found.startswith("refs/remotes/") and not is_own_copy:
             return found, repository.read_ref(found)
     return "", None
 
 
-def _unsent(repository: Repository, place: str, reports: Sequence[CommitReport]) -> list[Notice]:
+def _unsent(
+    repository: Repository, place: str, remote: str, reports: Sequence[CommitReport]
+) -> list[Notice]:
     """Warn if commits pass only by notes that nothing sends."""
     theirs = Notes(repository, repository.read_ref(tracking_ref(repository, place)))
     ours = Notes.current(repository)
@@ -130,7 +148,7 @@ def _unsent(repository: Repository, place: str, reports: Sequence[CommitReport])
         return []
     message = (
         "git does not push the records of these commits, and CI needs them; run "
-        f"`git apply-tagged sync {shlex.quote(place)}`. `install --sync` does that on each push, "
+        f"`git apply-tagged sync {shlex.quote(remote)}`. `install --sync` does that on each push, "
         "and `install --no-sync` ends this warning"
     )
     return [Notice("sync", message)]

@@ -10,13 +10,21 @@ from gitpatch.repo.history import Commit, HeadMove
 
 _REWRITE = re.compile(r"(fixup|reword|split|drop|squash): updating ")
 _RECENT_MOVES = 50
+_DONE = "rewritten"
 
 
 def record_unhooked_rewrites(log: Log) -> None:
     """Write the notes of the commits that the reflog shows it to have made."""
-    for move in reversed(history.head_moves(log.repository, _RECENT_MOVES)):
-        if move.old and _REWRITE.match(move.reason) and not log.workspace.uses_spool:
-            _record(log, move.old, move)
+    moves = history.head_moves(log.repository, _RECENT_MOVES)
+    rewrites = [move for move in reversed(moves) if move.old and _REWRITE.match(move.reason)]
+    if not rewrites or log.workspace.uses_spool:
+        return
+    done = log.database.fact(_DONE) or ""
+    if fresh := [move for move in rewrites if move.new not in done]:
+        for move in fresh:
+            _record(log, str(move.old), move)
+        with log.locked():
+            log.database.set_fact(_DONE, " ".join(move.new for move in rewrites))
 
 
 def _record(log: Log, old_tip: str, move: HeadMove) -> None:
