@@ -145,6 +145,22 @@ def test_a_removed_note_does_not_come_back_from_a_second_remote(remote):
     assert [repo.note(wrong) for repo in (author, fork, remote)] == [[]] * 3
 
 
+def test_a_note_that_is_put_back_stays(remote):
+    author, pruner = clone_of(remote, "author"), clone_of(remote, "pruner")
+    commit = record(author, "a")
+    author.git("push", "-q")
+    blob = author.git("notes", "--ref", NOTES, "list", commit)
+    pruner.tool("sync")
+    pruner.git("notes", "--ref", NOTES, "prune")
+    for clone in pruner, author:
+        clone.tool("sync")
+    assert not author.note(commit)
+    author.git("notes", "--ref", NOTES, "add", "-C", blob, commit)
+    for clone in author, pruner:
+        clone.tool("sync")
+    assert remote.note(commit)
+
+
 def test_fetched_notes_count_where_no_hook_merges_them(remote):
     first, second = clone_of(remote, "first"), clone_of(remote, "second")
     record(first, "a")

@@ -79,7 +79,9 @@ def test_a_merge_button(forge, how):
 def test_a_merge_queue(forge, how, fork):
     forge.land({".gitapplytagged": "[verify]\nminCoverage = 100\n"})
     mixed_branch(forge, forge.developer(fork=fork))
-    forge.check(job=forge.queue_job(how))
+    printed = forge.check(job=forge.queue_job(how)).out
+    # A squash has the trailer of one of its parts.
+    assert ("its records are in a fork" in printed) == (fork and how != "squash")
 
 
 @pytest.mark.parametrize("how", BUTTONS)

@@ -185,6 +185,8 @@ def test_a_whole_change_of_one_line_is_no_claim_on_a_larger_commit(hooked):
     hooked.git("checkout", "-q", "main")
     hooked.commit_files({"f": hooked.read("f") + "import os\nand more\n"})
     assert hooked.verify() == [("unrecorded", 0)]
+    hooked.commit("A squash", "--amend", "--author=Claude <noreply@anthropic.com>")
+    assert hooked.verify() == [("verified", 50)]
 
 
 @pytest.mark.parametrize("leave", [["checkout", "-q", "HEAD~"], ["reset", "-q", "--hard", "HEAD~"]])

@@ -462,7 +462,7 @@ def a_rebase_that_drops_upstreams_line(forge, clone):
 def a_rebase_that_brings_back_a_deleted_line(forge, clone):
     agent_commit(clone, 6, "six")
     theirs = fetched(forge, clone, "line 5\n", "")
-    fetched(forge, clone)
+    fetched(forge, clone, "line 3\n", "")
     return theirs, clone.run("git", "rebase", "-q", "-Xtheirs", "origin/main")
 
 

@@ -139,31 +139,32 @@ def merge(repository: Repository, theirs: str) -> None:
         return
     before, after = Notes(repository, base), Notes(repository, theirs)
     edits = after.edits_since(before)
-    for commit, lines in _taken_out(repository, base, ours, edits) if ours else ():
+    for commit, lines in _taken_out_elsewhere(repository, theirs, edits) if ours and edits else ():
         kept = (line for line in _lines(edits[commit].addition) if line not in lines)
         edits[commit] = edits[commit]._replace(addition=b"\n".join(kept))
     _update(repository, edits, "Merge notes", theirs)
 
 
-def _taken_out(
-    repository: Repository, base: str | None, ours: str, commits: Container[str]
+def _taken_out_elsewhere(
+    repository: Repository, theirs: str, commits: Container[str]
 ) -> Iterator[tuple[str, set[bytes]]]:
-    """Yield the lines that our history since `base` has removed from these commits' notes.
+    """Yield the lines that we and another remote have removed from these commits' notes.
 
-    Remotes share no history, so another one may bring such a line as if it were new.
+    Remotes share no history, so `theirs` may bring such a line as if it were new. If it has had a
+    removal of its own, the line was put back on purpose.
     """
-    query = ("log", "--no-merges", "--no-show-signature", "--format=", "--raw", "--no-abbrev")
-    span = [ours, *([f"^{base}"] if base else [])]
-    listed = repository.git.line(
-        *query, "--no-renames", "--no-relative", "--diff-filter=DM", *span, "--"
-    )
-    now = Notes(repository, ours)
-    for blob, path in _CHANGED_NOTE.findall(listed):
+    ours = Notes.current(repository)
+    for blob, path in _removals(repository, f"--glob={FETCHED}", f"^{theirs}", "--"):
         if (commit := path.replace("/", "")) in commits:
-            yield (
-                commit,
-                set(_lines(repository.require(blob))) - set(_lines(now.read(commit) or b"")),
-            )
+            gone = set(_lines(repository.require(blob))) - set(_lines(ours.read(commit) or b""))
+            if gone and not _removals(repository, theirs, "--", f":/{path}"):
+                yield commit, gone
+
+
+def _removals(repository: Repository, *span: str) -> list[tuple[str, str]]:
+    """Return the old blob and the path of each note that a history has changed or removed."""
+    raw = ("--format=", "--raw", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=DM")
+    return _CHANGED_NOTE.findall(repository.git.line("log", "--no-show-signature", *raw, *span))
 
 
 def commit_on(repository: Repository, notes: Notes, edits: Mapping[str, NoteEdit]) -> str | None:

@@ -9,6 +9,7 @@ from gitpatch.lines.subtraction import digests
 from gitpatch.notes.record import Record
 from gitpatch.notes.search import NoteSearch
 from gitpatch.records.account import FileDiff
+from gitpatch.records.agents import may_be_agents
 from gitpatch.records.check import load_diff
 from gitpatch.records.parts import PartFinder, without_lookalikes
 from gitpatch.repo import history
@@ -54,7 +55,7 @@ class ContentFinder:
         # One line that two authors happen to share is for `PartFinder` to judge.
         changed = sum(len(notes.change(note).lines) for note in selection.chosen)
         if not selection.chosen or (
-            changed == 1 and len(whole.lines) > 1 and not change.commit.co_authors
+            changed == 1 and len(whole.lines) > 1 and not may_be_agents(change.commit)
         ):
             return self._parts.find(change.commit, diffs)
         records = (record for note in selection.chosen for record in self._search.records(note))

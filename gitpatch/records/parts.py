@@ -18,6 +18,7 @@ from gitpatch.notes.record import Record
 from gitpatch.notes.search import NoteSearch
 from gitpatch.patch.model import REGULAR
 from gitpatch.records.account import FileDiff
+from gitpatch.records.agents import may_be_agents
 from gitpatch.records.arrivals import Finding, has_changed_since
 from gitpatch.repo import history
 from gitpatch.repo.history import Commit
@@ -54,7 +55,7 @@ class PartFinder:
             written = {token for token in listed if token[1] == "+"}
             has_all_written = written <= added and _is_telling(commit, written & left, telling)
             # Two authors may well change one line alike, which takes two tokens.
-            is_telling = len(listed & left) > 2 or (listed & left and commit.co_authors)
+            is_telling = len(listed & left) > 2 or (listed & left and may_be_agents(commit))
             is_tied = is_telling and is_mostly_shared(listed, left)
             if (has_all_written or is_tied) and search.is_apart(note, commit.id):
                 paths = {path for path, _, _ in listed & left}
@@ -105,7 +106,7 @@ def without_lookalikes(
     repository: Repository, commit: Commit, records: list[Record], diffs: Sequence[FileDiff]
 ) -> list[Record]:
     """Drop the records of a single line that the commit changes alike, but at another place."""
-    if commit.co_authors:
+    if may_be_agents(commit):
         return records
     by_path = {diff.path: diff for diff in diffs}
     own = Counter(record.path for record in records)
@@ -156,7 +157,7 @@ def is_mostly_shared(first: set[Token], second: set[Token]) -> bool:
 def _is_telling(commit: Commit, shared: set[Token], own: set[Token]) -> bool:
     """Whether some added lines tie a commit to a note. One among others may be an `import os`."""
     is_all = all(token in shared for token in own if token[1] == "+")
-    return len(shared) > 1 or bool(shared and (is_all or commit.co_authors))
+    return len(shared) > 1 or bool(shared and (is_all or may_be_agents(commit)))
 
 
 def _new_tokens(diff: FileDiff) -> set[Token]:

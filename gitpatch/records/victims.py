@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from gitpatch.engine.linemap import LineMap, diff_blocks
+from gitpatch.engine.linemap import LineMap
 from gitpatch.lines.words import without_whitespace
 from gitpatch.patch.model import GITLINK
 from gitpatch.records.account import FileDiff
@@ -59,12 +59,13 @@ def _writers(
 def _deleters(
     repository: Repository, parent: str, diff: FileDiff, back: Sequence[int]
 ) -> Iterator[Commit]:
-    """Yield the commits that deleted lines at a place where the diff adds some."""
+    """Yield the commits that deleted one of these lines, at the place where it is back."""
+    texts = {diff.lines[1][at] for at in back}
     places = [block for block in diff.blocks if not set(back).isdisjoint(block.new)]
     for commit, change in _changes(repository, parent, diff.old_path) if places else ():
         then = LineMap(diff.texts[0], change.texts[1])
         spans = [(then.nearest(b.old_start - 1), then.nearest(b.old_end) + 1) for b in places]
-        deleted = (b for b in diff_blocks(*change.texts) if len(b.old) > len(b.new))
+        deleted = (b for b in change.blocks if any(change.lines[0][at] in texts for at in b.old))
         if any(b.new_start <= end and start <= b.new_end for b in deleted for start, end in spans):
             yield commit
 

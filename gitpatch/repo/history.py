@@ -40,6 +40,10 @@ class Commit(NamedTuple):
         return _CO_AUTHOR.findall(self.message)
 
     @property
+    def people(self) -> list[str]:
+        return [self.author, self.committer, *self.co_authors]
+
+    @property
     def first_parent(self) -> str | None:
         return self.parents[0] if self.parents else None
 

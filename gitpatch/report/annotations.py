@@ -19,6 +19,7 @@ _TITLES = {
     "coverage": "too little coverage in",
     "accepted": "accepted overwrite in",
     "waived": "waiver in",
+    "excused": "excused",
 }
 
 

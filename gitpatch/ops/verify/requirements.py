@@ -9,48 +9,11 @@ from gitpatch.notes.trailers import waiver_in
 from gitpatch.ops.verify.policy import Demands
 from gitpatch.ops.verify.problems import accept_command, missing_record_hint
 from gitpatch.records.account import FileAccount
+from gitpatch.records.agents import KNOWN_AGENT
 from gitpatch.records.coverage import Uncovered
 from gitpatch.repo.config import Config
 from gitpatch.repo.history import Commit
 
-# People are called Claude, Devin and Jules too, so agents go by address or by their app's name.
-_AGENT_ADDRESSES = (
-    "noreply@anthropic.com",
-    "noreply@openai.com",
-    "codex@openai.com",
-    "cursoragent@cursor.com",
-    "copilot@github.com",
-    "noreply@aider.chat",
-    "aider@aider.chat",
-    "noreply@opencode.ai",
-    "openhands@all-hands.dev",
-    "amp@ampcode.com",
-)
-_AGENT_ACCOUNTS = ("copilot", "codex", "cursoragent", "gemini-cli")
-_AGENT_APPS = (
-    "amazon-q-developer",
-    "chatgpt-codex-connector",
-    "claude",
-    "codex",
-    "copilot",
-    "copilot-swe-agent",
-    "cursor",
-    "devin-ai-integration",
-    "factory-droid",
-    "gemini-cli",
-    "gemini-code-assist",
-    "google-labs-jules",
-    "opencode-agent",
-)
-_KNOWN_AGENT = "|".join(
-    (
-        f"<(?:{'|'.join(map(re.escape, _AGENT_ADDRESSES))})>",
-        rf"<(?:\d+\+)?(?:{'|'.join(_AGENT_ACCOUNTS)})@users\.noreply\.github\.com>",
-        rf"(?:^|[<+])(?:{'|'.join(_AGENT_APPS)})\[bot\]",
-        r"^(?:Claude Code|Codex|Cursor Agent|Gemini CLI|GitHub Copilot|opencode) <",
-        r" \(aider\) <",
-    )
-)
 _WAIVER_FOR = {"unrecorded": NO_RECORD, "missing": NO_RECORD, "coverage": UNCOVERED}
 
 
@@ -61,7 +24,7 @@ class Requirements:
         self._demands = demands
         key = "applyTagged.agentPattern"
         patterns = [*demands.agent_patterns, *config.all(key)]
-        self._agents = [re.compile(_KNOWN_AGENT, re.IGNORECASE)]
+        self._agents = [KNOWN_AGENT]
         self._agents += [compile_pattern(pattern, key) for pattern in patterns]
         self._required = [compile_pattern(p, "--require-author") for p in demands.require_author]
         self._required += self._agents if demands.require_agents else ()
@@ -113,5 +76,6 @@ class Requirements:
 
 
 def _first_match(commit: Commit, patterns: Sequence[re.Pattern[str]]) -> str | None:
-    people = [commit.author, commit.committer, *commit.co_authors]
-    return next((person for person in people if any(p.search(person) for p in patterns)), None)
+    return next(
+        (person for person in commit.people if any(p.search(person) for p in patterns)), None
+    )
