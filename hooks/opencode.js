@@ -1,14 +1,14 @@
 // Written by `git apply-tagged install`. It does nothing in a clone that is not set up.
 import { spawn } from "node:child_process"
 
-const COMMAND = @COMMAND@
+const [PROGRAM, ...ARGUMENTS] = @COMMAND@
 const WATCHED = /^(bash|edit|write|apply_patch|read|grep|apply-tagged_.*)$/
 
 export const ApplyTagged = async ({ directory, client }) => {
   const run = (payload) =>
     new Promise((resolve) => {
       const failed = (error) => resolve({ fault: `git apply-tagged did not run: ${error}` })
-      const hook = spawn("sh", ["-c", COMMAND], { cwd: directory })
+      const hook = spawn(PROGRAM, ARGUMENTS, { cwd: directory })
       let output = ""
       let errors = ""
       hook.stdout.on("data", (data) => (output += data))
@@ -36,23 +36,30 @@ export const ApplyTagged = async ({ directory, client }) => {
   }
   // Only a message names the model.
   const models = new Map()
+  // The last message of each session that an undo has taken back.
+  const removed = new Map()
   const ask = async (payload) => {
     const rootID = await rootOf(payload.sessionID).catch(() => undefined)
-    return run({ ...payload, rootID, model: models.get(payload.sessionID) })
+    const id = payload.sessionID
+    return run({ ...payload, rootID, model: models.get(id), removed: removed.get(id) })
   }
   // Only a tool's result can carry text, so a fault before the tool waits for that.
   const faults = new Map()
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
+      // A fork is a new session that has messages already.
+      const query = { path: { id: sessionID }, query: { limit: 1 } }
+      const past = models.has(sessionID) ? {} : await client.session.messages(query).catch(() => ({}))
       models.set(sessionID, message.model?.modelID)
-      const { context: text } = await ask({ moment: "turn", sessionID })
+      const { context: text } = await ask({ moment: "turn", sessionID, hasPast: !!past.data?.length })
       const id = `prt_${message.id.slice(4)}x`
       const part = { id, sessionID, messageID: message.id, type: "text", text, synthetic: true }
       if (text) parts.push(part)
     },
     event: async ({ event: { type, properties } }) => {
       const sessionID = properties?.sessionID
+      if (type === "message.removed") removed.set(sessionID, properties.messageID)
       if (type !== "session.idle" || roots.get(sessionID) !== sessionID) return
       const { fault: message } = await ask({ moment: "idle", sessionID })
       if (message) await client.tui.showToast({ body: { message, variant: "warning" } })

@@ -284,3 +284,33 @@ def test_a_repeated_chunk_does_not_go_on_to_the_next_twin(repo):
 @pytest.mark.parametrize("base", [" base 111111111111", "\t(Base: 111111111111)"])
 def test_a_loosely_written_base_is_still_checked(repo, base):
     assert outcome(repo, FIVE, THREE_TO_3.replace("a/f", "a/f" + base)) == "stale-base"
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    ["f\n{}", "<replace_in_file>\n<path>f</path>\n<diff>\n{}</diff>\n</replace_in_file>\n"],
+)
+@pytest.mark.parametrize("end", ["+++++++", ">>>>>>>"])
+def test_clines_markers(repo, wrapping, end):
+    blocks = "".join(f"------- SEARCH\n{a}\n=======\n{b}\n{end} REPLACE\n" for a, b in ("a1", "c3"))
+    assert outcome(repo, "a\nb\nc\n", wrapping.format(blocks)) == "1\nb\n3\n"
+
+
+@pytest.mark.parametrize("signature", ["-Ann", "- Ann\n+1 555 0100", "--\n  Ann", "---"])
+@pytest.mark.parametrize("is_mail", [False, True])
+def test_a_signature_that_looks_like_a_hunk(repo, signature, is_mail):
+    repo.commit_files({"f": "a\n- \nb\n"})
+    repo.commit_files({"f": "a\nb\n"})
+    mail = repo.run("git", "format-patch", "-1", "--stdout", f"--signature={signature}").out
+    patch = mail if is_mail else mail[mail.index("diff --git") :]
+    assert outcome(repo, "a\n- \nb\n", patch) == "a\nb\n"
+
+
+def test_json_that_asks_for_a_dry_run(hooked):
+    edits = {"path": "f", "edits": [{"op": "delete", "pos": hooked.anchor("f", 5)}]}
+    before = hooked.snapshot()
+    for options in [], ["-m", "Change"]:
+        assert hooked.apply(json.dumps(edits | {"dry_run": True}), *options)["written"] is False
+    assert hooked.snapshot() == before
+    assert hooked.codes(json.dumps(edits | {"dry_run": "yes"}), status=2) == ["parse"]
+    assert hooked.apply(json.dumps(edits | {"dry_run": False}))["written"]

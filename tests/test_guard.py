@@ -361,7 +361,7 @@ def test_a_fault_lets_the_tool_run_and_says_so(agent, hooked, name):
     for payload in {}, {"hook_event_name": "Later", "moment": "later"}:
         assert hooked.tool("hook", name, stdin=json.dumps(payload)).out == ""
     broken = {"hook_event_name": "BeforeTool" if name == "gemini" else "PreToolUse"}
-    for text in "no JSON", "[1]", json.dumps(broken | {"moment": "before"}):
+    for text in "no JSON", "[1]", json.dumps(broken | {"moment": "before", "tool_use_id": "1"}):
         (said,) = hooked.tool("hook", name, stdin=text).json.values()
         assert said.startswith("git apply-tagged did not guard or record this call")
 

@@ -484,6 +484,16 @@ def a_rebase_over_a_line_that_was_indented_since(forge, clone):
 
 
 @overwriting("at once")
+def a_soft_squash_of_work_that_upstream_has_too(forge, clone):
+    agent_commit(clone, 5, "five")
+    forge.land_line("line 5\n", "five\n")
+    theirs = fetched(forge, clone)
+    clone.git("reset", "-q", "--soft", "origin/main")
+    clone.git("commit", "-qm", "Squash", status=1)
+    return theirs, clone.run("git", "commit", "-qm", "Squash", "--no-verify")
+
+
+@overwriting("at once")
 def a_soft_squash_over_a_new_mode(forge, clone):
     agent_commit(clone, 5, "five")
     theirs = forge.land({"g": {"text": clone.read("g"), "mode": "755"}})

@@ -6,7 +6,7 @@ Each use of a tool waits for this. So it loads neither click nor, unless files h
 import json
 import sys
 
-from gitpatch.clients import client
+from gitpatch.clients import PROBE, client
 from gitpatch.clients.events import Reply
 
 
@@ -16,6 +16,11 @@ def answer_hook(name: str) -> int:
     payload = {}
     try:
         payload = dict(json.loads(sys.stdin.buffer.read()))
+        if payload.get("hook_event_name") == PROBE:
+            from gitpatch.ops.hooks.client import can_guard
+
+            print(json.dumps({PROBE: can_guard(payload["cwd"])}))
+            return 0
         if (event := adapter.read(payload)) is None:
             return 0
         from gitpatch.ops.hooks.client import judge

@@ -50,7 +50,7 @@ def install(
 
     Other hooks are kept. Where a hook manager owns them, it prints the lines to add.
     """
-    from gitpatch.ops.clients import plan_settings, write_settings
+    from gitpatch.ops.clients import plan_settings, upgrade_offers, write_settings
     from gitpatch.ops.install import fetch_all_notes
     from gitpatch.ops.install import install as install_hooks
     from gitpatch.report.setup import clients_text, installed_json, installed_text
@@ -63,6 +63,7 @@ def install(
         write_settings(workspace, changes)
         paths = [change.path for change in changes]
         notices = fetch_all_notes(workspace.require_repository()) if sync else []
+        notices += upgrade_offers(workspace)
         if chosen and not find_spec("mcp"):
             message = "the guard works, but the MCP server needs the extra gitpatch[mcp]"
             notices.append(Notice("mcp", message))
@@ -75,26 +76,28 @@ def install(
 
 @click.command(short_help="Remove the hooks.")
 @_client_option(help="Remove only this client's hooks and server.")
+@click.option("--tracked", is_flag=True, help="Also change the settings that git tracks.")
 @json_option
-def uninstall(chosen: tuple[str, ...], as_json: bool) -> None:
+def uninstall(chosen: tuple[str, ...], tracked: bool, as_json: bool) -> None:
     """Remove the hooks and their config, also from the clients' settings.
 
-    The log and the notes stay.
+    The log and the notes stay. So do settings that the team has committed.
     """
-    from gitpatch.ops.clients import plan_settings, write_settings
+    from gitpatch.ops.clients import plan_settings, tracked_settings, write_settings
     from gitpatch.ops.install import uninstall as uninstall_hooks
     from gitpatch.report.setup import uninstalled_text
 
     with open_workspace() as workspace:
         Terminal(workspace).warn(recover(workspace))
         workspace.require_repository()
-        changes = plan_settings(workspace, chosen or clients.NAMES, wanted=False)
+        left = [] if tracked else tracked_settings(workspace, chosen or clients.NAMES)
+        changes = plan_settings(workspace, chosen or clients.NAMES, wanted=False, spared=left)
         if not chosen:
             uninstall_hooks(workspace)
         write_settings(workspace, changes)
         paths = [change.path for change in changes]
         Terminal(workspace, as_json).report(
-            lambda: {"settings": paths}, lambda: uninstalled_text(chosen, paths)
+            lambda: {"settings": paths, "left": left}, lambda: uninstalled_text(chosen, paths, left)
         )
 
 
@@ -103,19 +106,21 @@ def uninstall(chosen: tuple[str, ...], as_json: bool) -> None:
 def doctor(as_json: bool) -> None:
     """Say whether git and the clients run the hooks here, and how to mend each fault.
 
-    It exits 1 if there is a fault.
+    It sends a made-up event through each client's hook, and writes nothing. It exits 1 if there
+    is a fault.
     """
     from gitpatch.ops.doctor import diagnose
-    from gitpatch.report.setup import faults_text
+    from gitpatch.report.setup import diagnosis_json, diagnosis_text
 
     with open_workspace() as workspace:
-        faults = diagnose(workspace)
+        found = diagnose(workspace)
         terminal = Terminal(workspace, as_json)
         terminal.report(
-            lambda: {"ok": not faults, "faults": [fault._asdict() for fault in faults]},
-            lambda: faults_text(faults, terminal.paint),
+            lambda: diagnosis_json(found),
+            lambda: diagnosis_text(found, terminal.paint),
+            found.warnings,
         )
-    click.get_current_context().exit(1 if faults else 0)
+    click.get_current_context().exit(1 if found.faults else 0)
 
 
 @click.command(short_help="The entry point that hooks call.")

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gitpatch.clients.events import Client
 
-NAMES = ("claude", "codex", "gemini", "opencode")
+NAMES = ("claude", "codex", "gemini", "opencode", "copilot")
+PROBE = "ApplyTaggedProbe"
+"""The name of the event that `doctor` makes up."""
 
 
 def client(name: str) -> "Client":

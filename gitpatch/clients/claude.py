@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from gitpatch.clients import events
@@ -13,9 +14,31 @@ _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _MENTION = re.compile(r"""(?<!\S)@(?:"([^"]+)"|([^\s#]+))(?:#L(\d{1,9})(?:-(\d{1,9}))?)?""")
 # It attaches a file of this many bytes whole. A larger one it may cut, or leave out.
 _ATTACHED = 26_000
+# Of an output with more characters, the model gets only a preview. The hook gets more.
+_LONGEST_SEARCH, _LONGEST_OUTPUT, _PREVIEW = 20_000, 50_000, 2000
+_FOREIGN_KEYS = frozenset(("timestamp", "tool_result", "sessionId", "conversation_id"))
+_USERS_LINE = re.compile(
+    rb'^\{"parentUuid":(?:null|"([\w-]+)"),(?:"\w+":\w+,)*"promptId":"([\w-]+)"', re.MULTILINE
+)
 
 
 def read_event(payload: Payload) -> Event | None:
+    """Read a payload. Other clients load these settings too, and theirs give None."""
+    if not _FOREIGN_KEYS.isdisjoint(payload):
+        return None
+    try:
+        what = _happening(payload)
+        event = None if what is None else event_of(payload, what)
+    except (LookupError, TypeError, AttributeError):
+        if "tool_use_id" in payload:
+            raise
+        return None
+    if event and (prompt := payload.get("prompt_id")) and "prompt" not in payload:
+        return event._replace(turn=prompt, last_rewind=partial(_last_rewind, payload))
+    return event
+
+
+def _happening(payload: Payload) -> Happening | None:
     moment = payload.get("hook_event_name")
     what: Happening | None = None
     if moment in _TURNS:
@@ -28,7 +51,23 @@ def read_event(payload: Payload) -> Event | None:
         has_failed = moment == "PostToolUseFailure"
         response = payload.get("error" if has_failed else "tool_response")
         what = _after(payload["tool_name"], payload["tool_input"], response, has_failed)
-    return None if what is None else event_of(payload, what)
+    return what
+
+
+def _last_rewind(payload: Payload) -> str | None:
+    """Return the last prompt that hangs from a line above the user's line before it."""
+    text = events.transcript(payload)
+    last, rewind = None, b""
+    for line in _USERS_LINE.finditer(text):
+        parent, prompt = line.groups()
+        if last and prompt != last[2]:
+            has_parent = (
+                parent and text.find(b'"uuid":"%s"' % parent, last.start(), line.start()) > 0
+            )
+            rewind = rewind if has_parent else prompt
+        last = line
+    # It writes the transcript a little later than it calls the hook.
+    return rewind.decode() if last and last[2].decode() == payload["prompt_id"] else None
 
 
 def event_of(payload: Payload, what: Happening) -> Event:
@@ -71,7 +110,9 @@ def _before(tool: str, given: Payload, session: str) -> Happening | None:
 def _after(tool: str, given: Payload, response: Any, has_failed: bool) -> Happening | None:
     if tool == "Bash":
         project = os.environ.get("CLAUDE_PROJECT_DIR", ".")
-        return events.Finished(given["command"], events.text_in(response), project)
+        is_cut = isinstance(response, dict) and response.get("persistedOutputPath")
+        output = _as_shown(events.text_in(response), 0 if is_cut else _LONGEST_OUTPUT)
+        return events.Finished(given["command"], output, project)
     if tool in _WRITERS:
         return events.Wrote([_path(given)], has_failed)
     # The client goes by a file's time when it answers that nothing changed.
@@ -81,8 +122,13 @@ def _after(tool: str, given: Payload, response: Any, has_failed: bool) -> Happen
         shown = range(first, first + file["numLines"]) if "numLines" in file else None
         return events.Reading(_path(given), shown)
     if tool == "Grep" and isinstance(response, dict):
-        return events.Showing(response.get("content") or "", [given.get("path") or "."])
-    return events.own_tool(tool, events.text_in(response))
+        output = _as_shown(response.get("content") or "", _LONGEST_SEARCH)
+        return events.Showing(output, [given.get("path") or "."])
+    return events.own_tool(tool, _as_shown(events.text_in(response), _LONGEST_OUTPUT))
+
+
+def _as_shown(output: str, limit: int) -> str:
+    return events.whole_lines(output, _PREVIEW) if len(output) > limit else output
 
 
 def _mentions(payload: Payload) -> Iterator[events.Reading]:

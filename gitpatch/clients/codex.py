@@ -1,5 +1,8 @@
 """Read the hook payloads of Codex. They have Claude Code's shape, with other tools."""
 
+import os
+from functools import partial
+
 from gitpatch.clients import events
 from gitpatch.clients.claude import answer, event_of
 from gitpatch.clients.events import Client, Event, Happening, Payload
@@ -14,7 +17,21 @@ def read_event(payload: Payload) -> Event | None:
         what = events.End()
     elif moment in ("PreToolUse", "PostToolUse") and not payload.get("tool_target_is_remote"):
         what = _tool_use(payload, is_done=moment == "PostToolUse")
-    return None if what is None else event_of(payload, what)
+    if what is None:
+        return None
+    event = event_of(payload, what)
+    given = payload.get("tool_input")
+    if isinstance(given, dict) and given.get("workdir"):
+        # The versions that leave it out of `cwd` have it here.
+        folder = os.path.join(event.folder, given["workdir"])
+        event = event._replace(folder=folder if os.path.isdir(folder) else event.folder)
+    if turn := payload.get("turn_id"):
+        return event._replace(turn=turn, last_rewind=partial(_last_rewind, payload))
+    return event
+
+
+def _last_rewind(payload: Payload) -> str:
+    return str(events.transcript(payload).count(b'"type":"thread_rolled_back"') or "")
 
 
 def _tool_use(payload: Payload, is_done: bool) -> Happening | None:
@@ -27,9 +44,9 @@ def _tool_use(payload: Payload, is_done: bool) -> Happening | None:
         from gitpatch.clients.envelope import envelope_edits, written_paths
 
         patch = given["command"]
-        return (
-            events.Wrote(written_paths(patch)) if is_done else events.Writing(envelope_edits(patch))
-        )
+        if is_done:
+            return events.Wrote(written_paths(patch))
+        return events.Writing(envelope_edits(patch), inside=payload.get("parent_tool_use_id"))
     return events.own_tool(tool, output) if is_done else None
 
 

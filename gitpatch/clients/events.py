@@ -1,6 +1,7 @@
 """Define what the guard learns from a client, and what it answers, in no client's own terms."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -28,10 +29,18 @@ class Turn(NamedTuple):
     """The client says that there have been none."""
     attached: Sequence[Reading] = ()
     """The files that the client adds to the user's message."""
+    is_fork: bool = False
+    """It goes on from another conversation. No client says which."""
 
 
 class End(NamedTuple):
     """The session ends. It may be resumed later."""
+
+
+class Delegating(NamedTuple):
+    """A subagent starts or has ended, whose calls will look like the session's own."""
+
+    has_ended: bool
 
 
 class Showing(NamedTuple):
@@ -49,6 +58,8 @@ class Writing(NamedTuple):
     edits: "list[Edit]"
     may_format: bool = False
     """The tool may run a formatter on what it writes."""
+    inside: str | None = None
+    """The call of a shell command that the client has turned into this one, and will not end."""
 
 
 class Wrote(NamedTuple):
@@ -77,7 +88,7 @@ class Finished(NamedTuple):
     """The client's own folder, if its shell stays wherever a command has gone."""
 
 
-Happening = Turn | End | Reading | Showing | Writing | Wrote | Running | Finished
+Happening = Turn | End | Delegating | Reading | Showing | Writing | Wrote | Running | Finished
 
 
 class Event(NamedTuple):
@@ -93,6 +104,10 @@ class Event(NamedTuple):
     what: Happening
     model: str | None = None
     """The one that made the call, where the client tells."""
+    turn: str = ""
+    """Names the user's last message, where the client does."""
+    last_rewind: Callable[[], str | None] | None = None
+    """Names the last time that the user took messages back. "" for never, None if not yet known."""
 
 
 class Reply(NamedTuple):
@@ -130,4 +145,19 @@ def own_tool(name: str, output: str) -> Showing | None:
 def turn(payload: Payload) -> Turn:
     """Return the event for a payload in the shape that three of the clients share."""
     is_start = payload.get("hook_event_name") == "SessionStart"
-    return Turn(may_begin=is_start, is_new=payload.get("source") in ("startup", "clear"))
+    source = payload.get("source")
+    is_new = source in ("startup", "clear", "new")
+    return Turn(may_begin=is_start, is_new=is_new, is_fork=source == "fork")
+
+
+def transcript(payload: Payload) -> bytes:
+    """Return the client's own record of the conversation, if there is one."""
+    with suppress(OSError), open(payload.get("transcript_path") or "", "rb") as file:
+        return file.read()
+    return b""
+
+
+def whole_lines(output: str, head: int, tail: int = 0) -> str:
+    """Return the lines in the first and last characters of an output. The client cuts the rest."""
+    end = output[len(output) - tail :]
+    return output[: output.rfind("\n", 0, head) + 1] + "[cut]\n" + end.partition("\n")[2]

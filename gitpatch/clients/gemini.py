@@ -3,12 +3,15 @@
 import json
 import os
 import re
+from functools import partial
 from typing import Any
 
 from gitpatch.clients import events
 from gitpatch.clients.events import Client, Event, Happening, Payload, Reply
 
 _WRITERS = ("replace", "write_file")
+# The characters of a long output that the model gets. The hook gets all of them.
+_HEAD, _TAIL = 8000, 32_000
 _PART_SHOWN = r"IMPORTANT: .*\nStatus: Showing lines (\d+)-(\d+) of"
 
 
@@ -22,7 +25,9 @@ def read_event(payload: Payload) -> Event | None:
         what = events.End()
     elif moment == "BeforeAgent":
         attached = payload.get("prompt", "").partition("--- Content from referenced files ---")[2]
-        what = events.Showing(attached) if attached else None
+        what = events.Showing(attached)
+    elif tool == "invoke_agent":
+        what = events.Delegating(has_ended=moment == "AfterTool")
     elif moment == "BeforeTool":
         what = _before(tool, given, payload["cwd"])
     elif moment == "AfterTool":
@@ -31,7 +36,15 @@ def read_event(payload: Payload) -> Event | None:
         return None
     folder = os.path.join(payload["cwd"], given.get("dir_path") or "")
     # A call has no id.
-    return Event(payload["session_id"], "", json.dumps([tool, given], sort_keys=True), folder, what)
+    event = Event(
+        payload["session_id"], "", json.dumps([tool, given], sort_keys=True), folder, what
+    )
+    is_prompt = moment == "BeforeAgent"
+    return event._replace(last_rewind=partial(_last_rewind, payload) if is_prompt else None)
+
+
+def _last_rewind(payload: Payload) -> str:
+    return str(events.transcript(payload).count(b'\n{"$rewindTo":') or "")
 
 
 def answer(payload: Payload, reply: Reply) -> dict[str, Any]:
@@ -58,6 +71,8 @@ def _before(tool: str, given: Payload, folder: str) -> Happening | None:
 
 def _after(tool: str, given: Payload, folder: str, response: Payload) -> Happening | None:
     output = events.text_in(response.get("llmContent"))
+    if len(output) > _HEAD + _TAIL and tool.startswith(("run_shell_command", "mcp_")):
+        output = events.whole_lines(output, _HEAD, _TAIL)
     if tool == "run_shell_command":
         return events.Finished(given["command"], output)
     if tool in _WRITERS:

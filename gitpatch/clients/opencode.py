@@ -15,7 +15,7 @@ def read_event(payload: Payload) -> Event | None:
     what: Happening | None = None
     if moment == "turn":
         # A message may come while a tool runs.
-        what = events.Turn(is_idle=False, may_begin=True)
+        what = events.Turn(is_idle=False, may_begin=True, is_fork=bool(payload.get("hasPast")))
     elif moment in ("idle", "end"):
         what = events.Turn() if moment == "idle" else events.End()
     elif moment == "before":
@@ -29,7 +29,9 @@ def read_event(payload: Payload) -> Event | None:
     own = payload["sessionID"]
     root = payload.get("rootID") or own
     call, model = payload.get("callID", ""), events.text_in(payload.get("model"))
-    return Event(root, "" if root == own else own, call, folder, what, model or None)
+    event = Event(root, "" if root == own else own, call, folder, what, model or None)
+    removed = events.text_in(payload.get("removed"))
+    return event._replace(last_rewind=(lambda: removed) if removed else None)
 
 
 def answer(payload: Payload, reply: Reply) -> dict[str, Any]:

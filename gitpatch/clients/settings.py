@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import tomllib
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 SERVER = "apply-tagged"
 _MARK = "apply-tagged/hook"
+_ALIAS = "apply-tagged-guard"
 _OUR_TOOLS = "mcp__apply.tagged__.*"
 _CLAUDE_WRITERS = "Edit|MultiEdit|Write|NotebookEdit|Bash"
 _GEMINI_READERS = "read_file|read_many_files|grep_search"
@@ -37,9 +39,17 @@ HOOKS: dict[str, dict[str, str | None]] = {
     "gemini": {
         "SessionStart": None,
         "BeforeAgent": None,
-        "BeforeTool": f"^({_GEMINI_WRITERS})$",
-        "AfterTool": f"^({_GEMINI_READERS}|{_GEMINI_WRITERS}|mcp_apply-tagged_.*)$",
+        "BeforeTool": f"^({_GEMINI_WRITERS}|invoke_agent)$",
+        "AfterTool": f"^({_GEMINI_READERS}|{_GEMINI_WRITERS}|invoke_agent|mcp_apply-tagged_.*)$",
         "AfterAgent": None,
+        "SessionEnd": None,
+    },
+    "copilot": {
+        "SessionStart": None,
+        "PreToolUse": "Edit|Write|Bash",
+        "PostToolUse": None,
+        "PostToolUseFailure": None,
+        "Stop": None,
         "SessionEnd": None,
     },
 }
@@ -57,12 +67,37 @@ class SettingsFile(NamedTuple):
     """
 
 
-def hook_command(client: str) -> str:
-    """Return the shell command of a hook. It does nothing in a clone that is not set up."""
+def hook_words(client: str) -> list[str]:
+    """Return the command of a hook. It does nothing in a clone that is not set up.
+
+    Git runs an alias with its own `sh`, whatever the client's shell. The script has no quotes,
+    since PowerShell may drop them, and no named variable of ours, since Gemini CLI fills those in.
+    """
     # Claude Code runs a hook wherever its shell has gone.
+    git = "git -C ${CLAUDE_PROJECT_DIR:-.}" if client == "claude" else "git"
+    script = (
+        # Git sets GIT_DIR in a linked worktree, and the guard may be asked about another one.
+        "unset GIT_DIR; IFS=; set -f; "
+        f"set -- $({git} rev-parse --path-format=absolute --git-common-dir 2>/dev/null)/{_MARK}; "
+        f"test ! -f $1 || exec sh $1 {client}"
+    )
+    return ["git", "-c", f"alias.{_ALIAS}=!{script}", _ALIAS]
+
+
+def hook_command(client: str) -> str:
+    """Return that command as sh, bash, zsh, fish and PowerShell all read it."""
+    return shlex.join(hook_words(client))
+
+
+def posix_hook_command(client: str) -> str:
+    """Return the command that earlier versions wrote. It works, but not under every shell."""
     git = 'git -C "$CLAUDE_PROJECT_DIR"' if client == "claude" else "git"
     folder = f"$({git} rev-parse --path-format=absolute --git-common-dir 2>/dev/null)"
     return f'set -- "{folder}/{_MARK}"; [ ! -f "$1" ] || exec sh "$1" {client}'
+
+
+def has_posix_hooks(client: str, text: str) -> bool:
+    return json.dumps(posix_hook_command(client)) in text
 
 
 def settings_files(client: str, plugin: str) -> list[SettingsFile]:
@@ -79,10 +114,13 @@ def settings_files(client: str, plugin: str) -> list[SettingsFile]:
     if client == "gemini":
         servers = partial(_set_server, "mcpServers", server)
         return [_json_file(".gemini/settings.json", hooks, servers)]
-    code = plugin.replace("@COMMAND@", json.dumps(hook_command(client)))
+    if client == "copilot":
+        whole = partial(_edit_own_file, _copilot_hooks())
+        return [SettingsFile(".github/hooks/apply-tagged.json", whole)]
+    code = plugin.replace("@COMMAND@", json.dumps(hook_words(client)))
     servers = partial(_set_server, "mcp", {"type": "local", "command": ["git", *arguments]})
     return [
-        SettingsFile(".opencode/plugins/apply-tagged.js", partial(_edit_plugin, code)),
+        SettingsFile(".opencode/plugins/apply-tagged.js", partial(_edit_own_file, code)),
         _json_file("opencode.json", partial(_set_opencode_server, servers)),
     ]
 
@@ -134,6 +172,10 @@ def _set_hooks(client: str, settings: Any, wanted: bool) -> None:
         ours = {**matcher, "hooks": [command]}
         if is_wanted and ours in groups:
             continue
+        places = found.get(event, [])
+        if is_wanted and len(places) == 1 and len(groups[places[0][0]]["hooks"]) == 1:
+            groups[places[0][0]] = ours
+            continue
         for number, at in reversed(found.get(event, ())):
             del groups[number]["hooks"][at]
             if not groups[number]["hooks"]:
@@ -182,7 +224,17 @@ def _edit_toml(arguments: list[str], text: str, wanted: bool) -> str:
     return text
 
 
-def _edit_plugin(code: str, text: str, wanted: bool) -> str:
+def _copilot_hooks() -> str:
+    command = {"type": "command"} | dict.fromkeys(("bash", "powershell"), hook_command("copilot"))
+    hooks = {
+        event: [command | ({"matcher": matcher} if matcher else {})]
+        for event, matcher in HOOKS["copilot"].items()
+    }
+    return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
+
+
+def _edit_own_file(content: str, text: str, wanted: bool) -> str:
     if text and _MARK not in text:
-        raise ValueError("it is not the plugin that `install` writes")
-    return code if wanted else ""
+        raise ValueError("it is not the file that `install` writes")
+    # Git may have checked it out with CRLF.
+    return "" if not wanted else text if text.replace("\r\n", "\n") == content else content

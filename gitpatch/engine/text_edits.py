@@ -14,6 +14,7 @@ from gitpatch.engine import already_applied
 from gitpatch.engine.files import File, FindVersion, is_binary
 from gitpatch.engine.linemap import diff_blocks
 from gitpatch.engine.pasted import pasted_replacement
+from gitpatch.engine.placeholders import placeholder_in
 from gitpatch.engine.rejections import HunkRejected, Rejections
 from gitpatch.engine.splices import ending_near
 from gitpatch.engine.text import Text
@@ -40,6 +41,10 @@ def whole_file(section: Section, file: File | None, policy: Policy) -> Section:
     if problem := _unread_problem(section, file, policy):
         already_applied.check_creation(path, file, file._replace(data=content, content=None))
         raise RefusedError(problem)
+    if not policy.literal and (comment := placeholder_in(file.data, content)):
+        message = f"the write would replace most of the file by the comment {quoted(comment)}"
+        hint = "send all of the file, or only the edits; if this is content, pass --literal"
+        raise RefusedError(Problem("placeholder", message, hint, path, base=file.id))
     old = split_lines(file.data)
     # Content that has a CRLF says how its lines end.
     new = (

@@ -12,6 +12,7 @@ from gitpatch.guard.shell.effects import Effects, effects_of
 from gitpatch.guard.shell.output import Output
 from gitpatch.guard.verdict import Verdict
 from gitpatch.guard.visit import Visit
+from gitpatch.guard.writes import checked_edits
 from gitpatch.log.calls import Call, close_call, save_call
 from gitpatch.log.catch_up import end_call
 from gitpatch.log.conversation import Conversation
@@ -33,6 +34,10 @@ def begin_command(visit: Visit, running: events.Running) -> None:
             targets.prepare(log, call, effects)
             visit.take_in(conversation)
         cleans_ignored = _judge(conversation, effects, visit.verdict)
+        for folder, patch in effects.patches:
+            from gitpatch.clients.envelope import envelope_edits
+
+            checked_edits(visit, conversation, folder, envelope_edits(patch))
         if running.skips_git_hooks and "commit" in effects.git_verbs:
             files = _foreseen_commit(log, effects)
             may_stage = any(isinstance(action, actions.Stage) for action in effects.actions)
@@ -91,6 +96,7 @@ def _judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> bo
     for path in sorted(judged)[:JUDGED_FILES]:
         guard.check_by_name(path, forecast.replaced[path])
     verdict.conflicts += guard.conflicts
+    verdict.placeholders += guard.placeholders
     return bool(forecast.cleaned)
 
 
@@ -117,7 +123,7 @@ def _look_back(visit: Visit, conversation: Conversation, call: Call, commits: bo
 def _in_new_worktree(log: Log, call: Call) -> Call | None:
     """Open a command's call in a worktree that was added while it ran. Nobody else was there."""
     link = disk.status(os.path.join(log.workspace.location.top, ".git"))
-    if log.head or not (link and stat.S_ISREG(link.st_mode) and link.st_ctime > call.began):
+    if log.head or not (link and stat.S_ISREG(link.st_mode) and disk.changed_at(link) > call.began):
         return None
     there = Call(
         call.key, call.writer, call.agent, call.conversation, writes_all=True, model=call.model
@@ -131,4 +137,4 @@ def _in_new_worktree(log: Log, call: Call) -> Call | None:
 def _is_older(log: Log, path: str, call: Call) -> bool:
     """Whether a file is as the command found it. Else it may have been printed before that."""
     found = status_of(log, path)
-    return found is not None and found.st_ctime < call.began
+    return found is not None and disk.changed_at(found) < call.began

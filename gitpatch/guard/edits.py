@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from gitpatch.anchors import split_lines
 from gitpatch.clients.edits import Edit, WholeFile
 from gitpatch.engine.linemap import Block, diff_blocks
+from gitpatch.engine.placeholders import placeholder_in
 from gitpatch.guard.shell.actions import Delete, Replace
 from gitpatch.lines.losses import overwritten_blocks
 from gitpatch.lines.quotes import changes_in_the_way
@@ -68,6 +69,8 @@ class Guard:
         self._conversation = conversation
         self._files: dict[str, _FileInCall] = {}
         self.conflicts: list[Conflict] = []
+        self.placeholders: list[tuple[str, str]] = []
+        """The files of which a comment would replace most, each with that comment."""
         self.unguarded: list[str] = []
         """The files that are too large to check, or unreadable."""
 
@@ -84,6 +87,8 @@ class Guard:
                     self._write_whole(path, edit.content)
             except LookupError:
                 self.unguarded.append(path)
+        for path, file in self._files.items():
+            self._check_placeholder(path, file.before, file.current)
 
     def check_by_name(self, path: str, action: Replace | Delete) -> None:
         """Collect the conflict of a shell command that replaces a file, or deletes it."""
@@ -99,6 +104,7 @@ class Guard:
                 )
             if isinstance(action, Replace):
                 self._check_unshown(path, file, content)
+                self._check_placeholder(path, file.current, None if action.source else content)
 
     def plan(self) -> list[PlannedFile]:
         """Store what the call will write."""
@@ -162,6 +168,10 @@ class Guard:
             self._check_unshown(path, file, content)
         file.current = file.seen = content
         file.is_whole = True
+
+    def _check_placeholder(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        if old and new and (comment := placeholder_in(old, new)):
+            self.placeholders.append((path, comment))
 
     def _check_unshown(self, path: str, file: _FileInCall, content: bytes | None) -> None:
         """Deny a write that drops others' uncommitted lines, if they were never shown."""

@@ -12,11 +12,13 @@ def handle(client: str, event: Event, hooks: CommitHooks) -> Verdict:
     visit = Visit(client, event, hooks)
     with visit.going_on():
         match what := event.what:
-            case events.Turn() | events.End():
+            case events.Turn() | events.End() | events.Delegating():
                 from gitpatch.guard import turns
 
                 if isinstance(what, events.End):
                     turns.note_end(visit)
+                elif isinstance(what, events.Delegating):
+                    turns.note_delegation(visit, what)
                 else:
                     turns.pass_turn(visit, what)
             case events.Reading():

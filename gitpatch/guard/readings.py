@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from gitpatch import clients
 from gitpatch.anchors import split_lines, to_bytes
 from gitpatch.clients import events
 from gitpatch.guard.places import locate, real_path
@@ -81,10 +82,12 @@ def _claim_apply(visit: Visit, conversation: Conversation, output: str) -> None:
         )
         if is_reported and step.conversation is None:
             update = (
-                "UPDATE steps SET writer = ?, conversation = ?, agent = ifnull(agent, ?),"
+                "UPDATE steps SET writer = ?, conversation = ?, agent = ?,"
                 " detail = json_set(detail, '$.model', ?) WHERE number = ?"
             )
-            names = (conversation.writer, conversation.id, visit.client, visit.event.model)
+            # Two clients may start the server from one settings file.
+            agent = visit.client if step.agent in (None, *clients.NAMES) else step.agent
+            names = (conversation.writer, conversation.id, agent, visit.event.model)
             log.database.rows(update, *names, step.number)
             visit.take_in(conversation)
             return

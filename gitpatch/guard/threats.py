@@ -11,6 +11,7 @@ from gitpatch.log.model import entry_of
 from gitpatch.log.others import Others, Work
 from gitpatch.log.scanner import status_of
 from gitpatch.log.sessions import session_began, sessions_at_work
+from gitpatch.repo import disk
 
 # One such file is enough for a denial, and there may be many thousands.
 JUDGED_FILES = 100
@@ -83,8 +84,8 @@ def _older_files(others: Others, ignored: list[str]) -> Iterator[str]:
             earlier = (
                 (c.dates_from for c in log.history(path) if c.dates_from) if path in known else ()
             )
-            is_older = next(iter(earlier), found.st_ctime) < began
-            if is_older and not others.accepted.covers_file(path, found.st_ctime):
+            is_older = next(iter(earlier), disk.changed_at(found)) < began
+            if is_older and not others.accepted.covers_file(path, disk.changed_at(found)):
                 yield path
 
 

@@ -9,11 +9,11 @@ from gitpatch.log.catch_up import catch_up
 from gitpatch.log.conversation import Conversation, Knows, conversation_id
 from gitpatch.log.expiry import expire_when_due
 from gitpatch.log.others import Others
-from gitpatch.log.sessions import end_session
+from gitpatch.log.sessions import count_subagents, end_session
 
 
 def pass_turn(visit: Visit, turn: events.Turn) -> None:
-    knows = Knows.WORKTREE if turn.may_begin else Knows.HEAD
+    knows = Knows.UNCHANGED if turn.is_fork else Knows.WORKTREE if turn.may_begin else Knows.HEAD
     for conversation in visit.conversations([visit.folder], knows, turn.is_new):
         log = conversation.log
         # What changed since such a call began may be anyone's work.
@@ -35,6 +35,12 @@ def pass_turn(visit: Visit, turn: events.Turn) -> None:
 def note_end(visit: Visit) -> None:
     for log in visit.logs([visit.folder]):
         end_session(log, conversation_id(visit.client, visit.event.session))
+
+
+def note_delegation(visit: Visit, delegating: events.Delegating) -> None:
+    session = conversation_id(visit.client, visit.event.session)
+    for log in visit.logs([visit.folder]):
+        count_subagents(log, session, -1 if delegating.has_ended else 1)
 
 
 def _tell_of_company(visit: Visit, conversation: Conversation) -> None:

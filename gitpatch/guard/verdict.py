@@ -39,6 +39,7 @@ class Verdict:
 
     # With any of these, the tool must not run.
     conflicts: "list[Conflict]" = field(default_factory=list)
+    placeholders: list[tuple[str, str]] = field(default_factory=list)
     threats: "list[Threat]" = field(default_factory=list)
     rejections: list[Problem] = field(default_factory=list)
     """Why the commit that the command would make must not be made."""
@@ -62,4 +63,4 @@ class Verdict:
 
     @property
     def is_denial(self) -> bool:
-        return bool(self.conflicts or self.threats or self.rejections)
+        return bool(self.conflicts or self.placeholders or self.threats or self.rejections)

@@ -14,9 +14,9 @@ from gitpatch.guard.aftermath import take_in_own_steps
 from gitpatch.guard.places import real_path, worktree_around
 from gitpatch.guard.verdict import Verdict
 from gitpatch.log.calls import Call, open_calls
-from gitpatch.log.conversation import Conversation, Knows
+from gitpatch.log.conversation import Conversation, Knows, conversation_id
 from gitpatch.log.model import Version
-from gitpatch.log.sessions import note_call
+from gitpatch.log.sessions import count_subagents, note_call, running_subagent
 from gitpatch.log.store import Log
 from gitpatch.repo.workspace import Workspace, open_workspace
 
@@ -39,8 +39,11 @@ class Visit:
     def __init__(self, client: str, event: Event, hooks: CommitHooks) -> None:
         self.client, self.event, self.hooks = client, event, hooks
         self.folder = event.folder
-        self.key = xxh3_128_hexdigest(to_bytes(repr((client, *event[:3]))))
+        self.key = self.key_of(event.call)
         self.verdict = Verdict(event.folder, isinstance(event.what, events.Running))
+
+    def key_of(self, call: str) -> str:
+        return xxh3_128_hexdigest(to_bytes(repr((self.client, *self.event[:2], call))))
 
     @contextmanager
     def going_on(self) -> Iterator[None]:
@@ -56,10 +59,21 @@ class Visit:
         self, names: Iterable[str], knows: Knows = Knows.HEAD, is_new: bool = False
     ) -> Iterator[Conversation]:
         """Yield the conversation in each worktree that holds one of these."""
-        session, subagent = self.event[:2]
+        event, session = self.event, conversation_id(self.client, self.event.session)
         for log in self.logs(names):
-            conversation = Conversation.open(log, self.client, session, subagent, knows, is_new)
+            subagent = event.subagent or running_subagent(log, session)
+            if subagent != event.subagent and (
+                event.last_rewind or isinstance(event.what, events.Turn)
+            ):
+                # It is the user's turn, so none runs, though its end was never reported.
+                count_subagents(log, session, None)
+                subagent = ""
+            conversation = Conversation.open(
+                log, self.client, event.session, subagent, knows, is_new
+            )
             with self.going_on():
+                if event.last_rewind and not subagent:
+                    conversation.follow_rewinds(event.turn, event.last_rewind)
                 # The end of a turn may be reported after the end of its session.
                 if not isinstance(what := self.event.what, events.Turn) or what.may_begin:
                     note_call(log, conversation.writer)

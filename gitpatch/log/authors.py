@@ -166,7 +166,7 @@ class Authors:
 
     def _is_older(self, path: str, call: Call) -> bool:
         found = disk.status(os.path.join(self._log.workspace.location.top, path))
-        return found is not None and found.st_ctime < call.began
+        return found is not None and disk.changed_at(found) < call.began
 
     def _others_in(self, path: str, call: Call) -> list[Change]:
         """Return the changes of other writers that have uncommitted lines in a file."""

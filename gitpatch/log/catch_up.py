@@ -18,7 +18,7 @@ from gitpatch.log.staged import note_staged
 from gitpatch.log.store import PENDING, LastVersion, Log
 from gitpatch.log.survey import Survey
 from gitpatch.log.writers import Writers
-from gitpatch.repo import history
+from gitpatch.repo import disk, history
 from gitpatch.repo.history import Delta
 from gitpatch.repo.index import TreeEntry
 from gitpatch.repo.worktree import Worktree
@@ -156,7 +156,9 @@ class _Comparison:
                 changes[path] = Change(path, last.version, found[path].version, base)
         for path in self._ignored & changes.keys():
             now = None if path in known else status_of(log, path)
-            changes[path] = changes[path]._replace(is_ignored=True, dates_from=now and now.st_ctime)
+            changes[path] = changes[path]._replace(
+                is_ignored=True, dates_from=now and disk.changed_at(now)
+            )
         self._log_stashing(changes)
         self._log_checkouts(changes)
         self._log_commits_by_hand(changes, planned)

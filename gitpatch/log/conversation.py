@@ -34,10 +34,21 @@ class Knows(IntEnum):
     """As committed when the conversation was first heard of."""
     WORKTREE = 2
     """As it was when the conversation began."""
+    UNCHANGED = 3
+    """The same, unless it has changed since. It may have been shown any of those versions."""
 
 
 def conversation_id(client: str, session: str, subagent: str = "") -> str:
     return xxh3_128_hexdigest(to_bytes(f"{client} {session} {subagent}"))
+
+
+def _begin_with_parent(log: Log, name: str, client: str) -> None:
+    """Let a fork begin with the oldest conversation that it may come from, or know nothing."""
+    query = "SELECT began, began_at, head FROM conversations WHERE writer GLOB ? AND id != ?"
+    oldest = log.database.rows(f"{query} AND knows ORDER BY began LIMIT 1", f"{client}:*", name)
+    update = "UPDATE conversations SET knows = ?, began = ?, began_at = ?, head = ? WHERE id = ?"
+    start = (int(Knows.UNCHANGED), *oldest[0]) if oldest else (int(Knows.NOTHING), 0, 0, None)
+    log.database.rows(update, *start, name)
 
 
 class Conversation:
@@ -62,8 +73,8 @@ class Conversation:
         if is_fresh := database.value(query, name) is None:
             parent = conversation_id(client, session)
             if subagent and (inherited := database.value(query, parent)) is not None:
-                knows, is_new = Knows(inherited), True
-            if knows is Knows.WORKTREE:
+                knows, is_new = min(Knows(inherited), Knows.WORKTREE), True
+            if knows >= Knows.WORKTREE:
                 catch_up(log, is_whole=True)
             with log.locked(), database.transaction():
                 knows = Knows.NOTHING if database.fact("was_lost") and not is_new else knows
@@ -73,7 +84,26 @@ class Conversation:
                     *(name, name_session(log, client, parent), int(knows), time.time()),
                     log.repository.read_ref("HEAD"),
                 )
+                if knows is Knows.UNCHANGED:
+                    _begin_with_parent(log, name, client)
         return cls(log, name, is_fresh)
+
+    def follow_rewinds(self, turn: str, last_rewind: Callable[[], str | None]) -> None:
+        """Forget what it was shown, if its user has taken messages back. Ask once in each turn."""
+        fact = f"{self.id} rewound"
+        asked, known = json.loads(self._database.fact(fact) or '["", ""]')
+        if (turn and turn == asked) or (found := last_rewind()) is None:
+            return
+        if (turn, found) == (asked, known):
+            return
+        with self._database.transaction():
+            if found not in ("", known):
+                self._knows = Knows.UNCHANGED if self._knows >= Knows.WORKTREE else Knows.NOTHING
+                update = "UPDATE conversations SET knows = ? WHERE id = ?"
+                self._database.rows(update, int(self._knows), self.id)
+                for table in "seen", "glimpses":
+                    self._database.rows(f"DELETE FROM {table} WHERE conversation = ?", self.id)
+            self._database.set_fact(fact, json.dumps([turn, found]))
 
     @cached_property
     def worktree(self) -> Worktree:
@@ -219,11 +249,17 @@ class Conversation:
         else:
             first = "id = (SELECT min(id) FROM changes WHERE path = ? AND id > ?)"
             later = self.log.changes(first, os.fsencode(path), self._began)
+            if later and self._knows == Knows.UNCHANGED:
+                return None
             version = later[0].before if later else self.log.last_version(path)
         if version is None or (version.disk and not self.log.tree(self._head).entry(path)):
             # The log knows nothing of an ignored file until it is needed.
             found = status_of(self.log, path)
-            if found and found.st_ctime < self._began_at and self.log.repository.ignored([path]):
+            if (
+                found
+                and disk.changed_at(found) < self._began_at
+                and self.log.repository.ignored([path])
+            ):
                 return current
         if version and current is not None and version.disk is None:
             if self.worktree.stored_form(path, disk.private(current)).id == version.id:

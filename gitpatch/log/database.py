@@ -182,7 +182,7 @@ class Database:
 
     def _attach_private_file(self, connection: sqlite3.Connection) -> None:
         if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'hunks'").fetchall():
-            path = f"{self.path}-{os.getuid()}"
+            path = f"{self.path}-{os.getuid() if hasattr(os, 'getuid') else 'own'}"
             if not os.path.exists(path):
                 self._make_file(path, _CONTENTS + _PRIVATE_TABLES)
             connection.execute("ATTACH ? AS own", [path])

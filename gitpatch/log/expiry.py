@@ -136,6 +136,7 @@ def _delete(log: Log, changes: list[int], before: float) -> None:
         for old in (
             f"seen WHERE conversation IN ({idle})",
             f"glimpses WHERE conversation IN ({idle})",
+            f"facts WHERE substr(name, 1, 32) IN ({idle})",
             "accepted WHERE time < ?",
         ):
             database.rows(f"DELETE FROM {old}", min(before, time.time() - _DAY))

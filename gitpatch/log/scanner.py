@@ -72,7 +72,7 @@ class Scanner:
         stamp = stamp_of(found)
         if stamp == last.stamp and not is_named:
             return last
-        settled = stamp if time.time_ns() - found.st_ctime_ns > _SETTLING_NS else None
+        settled = stamp if time.time_ns() - disk.changed_ns(found) > _SETTLING_NS else None
         try:
             is_unread = last.version is not None and last.version.id == _token(found)
             if found.st_size > LARGEST_FILE and (is_unread or not (self._snapshot and is_named)):

@@ -3,6 +3,7 @@
 import time
 
 from gitpatch.log.store import Log
+from gitpatch.repo.workspace import new_id
 
 AT_WORK = 30 * 60
 """For how many seconds after its last call a session is at work."""
@@ -42,6 +43,21 @@ def end_session(log: Log, key: str) -> None:
         for (writer,) in log.database.rows(end, key):
             its = "json_extract(detail, '$.writer') = ? AND json_extract(detail, '$.may_write')"
             log.database.rows(f"DELETE FROM calls WHERE {its}", writer)
+
+
+def running_subagent(log: Log, key: str) -> str:
+    """Return a name for the subagents that are running, of a client that does not name them."""
+    return str(log.database.fact(f"{key} delegated") or "").rstrip("+")
+
+
+def count_subagents(log: Log, key: str, change: int | None) -> None:
+    """Note that one more runs, or one fewer. None says that none does."""
+    with log.database.transaction():
+        # The name, with a plus sign for each.
+        known = str(log.database.fact(f"{key} delegated") or "")
+        running = max(known.count("+") + change, 0) if change else 0
+        name = (known.rstrip("+") or new_id()) + "+" * running if running else ""
+        log.database.set_fact(f"{key} delegated", name)
 
 
 def sessions_at_work(log: Log) -> set[str]:

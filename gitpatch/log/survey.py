@@ -126,7 +126,7 @@ class Survey:
         if self._merged_at is None:
             return False
         found = disk.status(os.path.join(self._log.workspace.location.top, path))
-        is_older = found is None or found.st_ctime_ns <= self._merged_at
+        is_older = found is None or disk.changed_ns(found) <= self._merged_at
         return is_older and (path in self.status.staged or path in self.status.unmerged)
 
     @cached_property

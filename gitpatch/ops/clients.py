@@ -1,17 +1,21 @@
 """Add our hooks and MCP server to the project's settings for a client, or take them out."""
 
 import os
-from collections.abc import Iterable
+import posixpath
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from gitpatch.anchors import to_bytes, to_text
-from gitpatch.clients.settings import SERVER, SettingsFile, settings_files
+from gitpatch.clients import NAMES
+from gitpatch.clients.settings import SERVER, SettingsFile, has_posix_hooks, settings_files
 from gitpatch.engine.files import parents
-from gitpatch.errors import failure
-from gitpatch.ops.hooks.dispatcher import template
+from gitpatch.errors import Notice, failure
+from gitpatch.ops.hooks.dispatcher import read_script, template
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
+from gitpatch.repo.index import Index
+from gitpatch.repo.sources import IndexSource
 from gitpatch.repo.workspace import Workspace
 
 
@@ -25,8 +29,52 @@ def files_of(client: str) -> list[SettingsFile]:
     return settings_files(client, to_text(template("opencode.js")))
 
 
+def text_of(workspace: Workspace, path: str) -> str:
+    return to_text(read_script(os.path.join(workspace.location.top, path)))
+
+
+def tracked_settings(workspace: Workspace, clients: Iterable[str]) -> list[str]:
+    """Return the files that have our settings in the index. Those are the team's."""
+    repository = workspace.require_repository()
+    if not workspace.has_worktree:
+        return []
+    index, top = IndexSource(repository, Index(repository)), workspace.location.top
+    found = []
+    for path in (file.path for client in dict.fromkeys(clients) for file in files_of(client)):
+        real = os.path.relpath(os.path.realpath(os.path.join(top, path)), top).replace(os.sep, "/")
+        file = None if real.startswith("../") else index.read(real)
+        found += [path] if file and SERVER.encode() in file.data else []
+    return found
+
+
+def outside_the_cone(workspace: Workspace, path: str) -> str | None:
+    """Return the command that brings a tracked file which a sparse checkout has left out."""
+    repository = workspace.require_repository()
+    if os.path.lexists(os.path.join(workspace.location.top, path)):
+        return None
+    if not repository.git.line("ls-files", "-t", "--", path).startswith("S"):
+        return None
+    is_cone = workspace.config.flag("core.sparseCheckoutCone")
+    return f"git sparse-checkout add {posixpath.dirname(path) if is_cone else '/' + path}"
+
+
+def upgrade_offers(workspace: Workspace) -> list[Notice]:
+    """Name the settings whose hooks have the command of an earlier version."""
+    return [
+        Notice(
+            "outdated-settings",
+            f"the hooks in {path} do not run under fish or PowerShell. To rewrite them for all "
+            f"shells, run `git apply-tagged install --client {client}`, and commit that"
+            + ". Codex then asks everyone to approve them again"
+            * (client == "codex"),
+        )
+        for client in NAMES
+        if has_posix_hooks(client, text_of(workspace, path := files_of(client)[0].path))
+    ]
+
+
 def plan_settings(
-    workspace: Workspace, clients: Iterable[str], wanted: bool
+    workspace: Workspace, clients: Iterable[str], wanted: bool, spared: Container[str] = ()
 ) -> list[SettingsChange]:
     """Return the files to write. Raise if one cannot be parsed, before anything is written."""
     changes = []
@@ -35,9 +83,12 @@ def plan_settings(
         real = os.path.realpath(os.path.join(top, file.path))
         old = disk.read(real)
         text = to_text(old.data) if old else ""
-        if not wanted and SERVER not in text:
+        if file.path in spared or (not wanted and SERVER not in text):
             continue
         workspace.require_worktree()
+        if cure := outside_the_cone(workspace, file.path):
+            message = "is tracked, and lies outside the sparse checkout"
+            raise failure("missing", message, f"run `{cure}` first", path=file.path)
         try:
             new = file.edit(text, wanted)
         except ValueError as error:

@@ -6,15 +6,18 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitpatch.errors import EnvironmentFailure
+from gitpatch.errors import EnvironmentFailure, Notice
 from gitpatch.log.database import DAMAGED
 from gitpatch.log.store import Log
 from gitpatch.notes.store import REF
-from gitpatch.ops.client_doctor import skipped_hooks
+from gitpatch.ops.client_doctor import missing_steps
+from gitpatch.ops.client_trust import claude_permission
+from gitpatch.ops.clients import upgrade_offers
 from gitpatch.ops.hooks import inspection
 from gitpatch.ops.hooks.dispatcher import dispatcher_path, installed_program, read_script
 from gitpatch.ops.hooks.inspection import RECORD_HOOKS, TRAILER_HOOKS
 from gitpatch.ops.install import fetches_branches, hook_command, hook_owner, notes_refspec
+from gitpatch.ops.verify.policy import FILE as POLICY_FILE
 from gitpatch.repo.workspace import Workspace
 
 _INSTALL = "git apply-tagged install"
@@ -29,21 +32,37 @@ class Fault(NamedTuple):
     """A shell command, to run at the top of the worktree."""
 
 
-def diagnose(workspace: Workspace) -> list[Fault]:
-    """Return the faults. No hook is run, since a foreign one may do anything."""
+class Diagnosis(NamedTuple):
+    faults: list[Fault]
+    clients: dict[str, bool]
+    """Whether each client that the project's settings name is guarded."""
+    warnings: list[Notice]
+
+
+def diagnose(workspace: Workspace) -> Diagnosis:
+    """Return the faults. No hook of git's is run, since a foreign one may do anything."""
     workspace.require_repository()
     workspace.require_worktree()
     has_dispatcher = os.path.exists(dispatcher_path(workspace))
     uses_framework = inspection.is_in_framework_config(workspace, "post-commit")
     is_called = inspection.is_reached_by_file(workspace, "post-commit")
     if not (has_dispatcher or uses_framework or (is_called and _calls_directly(workspace))):
-        return [Fault("not-installed", "the hooks are not installed in this clone", _INSTALL)]
+        # A team with a policy checks the records in CI.
+        has_policy = os.path.exists(os.path.join(workspace.location.top, POLICY_FILE))
+        fix = _INSTALL + " --sync" * has_policy
+        fault = Fault("not-installed", "the hooks are not installed in this clone", fix)
+        return Diagnosis([fault], {}, [])
     faults = [*_hook_faults(workspace, has_dispatcher), *_config_faults(workspace)]
-    faults += (Fault("client", *skipped) for skipped in skipped_hooks(workspace))
+    steps = missing_steps(workspace)
+    faults += (Fault("client", *step) for step in steps.values() if step)
     program = installed_program(workspace)
     if program and not os.access(program, os.X_OK) and not shutil.which("git-apply-tagged"):
         faults.append(Fault("program", f"the hooks call {program}, which is gone", _INSTALL))
-    return list(dict.fromkeys([*faults, *_log_faults(workspace)]))
+    faults = list(dict.fromkeys([*faults, *_log_faults(workspace)]))
+    warnings = upgrade_offers(workspace) + (
+        claude_permission(workspace) if "claude" in steps else []
+    )
+    return Diagnosis(faults, {client: not step for client, step in steps.items()}, warnings)
 
 
 def _log_faults(workspace: Workspace) -> Iterator[Fault]:
@@ -82,7 +101,9 @@ def _hook_faults(workspace: Workspace, has_dispatcher: bool) -> Iterator[Fault]:
     version = inspection.git_version(workspace.require_repository())
     reads_config = version >= inspection.CONFIG_HOOKS_SINCE
     for hook in hooks:
-        if not (reads_config and inspection.is_config_hook(workspace, hook)):
+        if reads_config and (key := inspection.switched_off(workspace, hook)):
+            yield Fault("hook", f"{key} turns off our {hook} hook", f"git config {key} true")
+        elif not (reads_config and inspection.is_config_hook(workspace, hook)):
             if not inspection.is_reached_by_file(workspace, hook):
                 yield _unreached(workspace, hook, reads_config and has_dispatcher)
 

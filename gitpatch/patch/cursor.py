@@ -5,6 +5,8 @@ import re
 from gitpatch.anchors import split_lines, to_text
 from gitpatch.errors import GitPatchError, failure
 
+# Aider's markers around a SEARCH/REPLACE block, and Cline's.
+BLOCK_START, BLOCK_END = rb"(?:<{7}|-{7}) SEARCH", rb"(?:>{7}|\+{7}) REPLACE"
 FENCE = re.compile(rb"`{3,}+(?!.*`)|~{3,}")
 EMPTY_LINES = (b"\n", b"\r\n")
 

@@ -34,7 +34,7 @@ _SHAPE = (
     'write {"path": "f", "base": "…", "edits": '
     '[{"op": "replace", "pos": "42#VKM", "lines": ["text"]}]}'
 )
-_FILE_KEYS = ("path", "file_path", "base")
+_FILE_KEYS = ("path", "file_path", "base", "dry_run")
 _STRING_REPLACE_KEYS = {"old_string", "new_string", "replace_all"}
 _DETAIL_KEYS = {
     "move": ("before", "after", "to"),
@@ -50,13 +50,15 @@ _NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 def read_json(data: bytes, max_depth: int) -> Patch:
     """Read every JSON value of the input as one diff."""
     sections = []
+    is_dry_run = False
     for document in _documents(to_text(data), max_depth):
         for number, file in enumerate(document if isinstance(document, list) else [document], 1):
             try:
                 sections += _sections(file)
+                is_dry_run |= _flag(file, "dry_run")
             except ValueError as error:
                 raise failure("parse", f"JSON file {number}: {error}", _SHAPE) from None
-    return Patch((tuple(sections),) if sections else ())
+    return Patch((tuple(sections),) if sections else (), is_dry_run=is_dry_run)
 
 
 def _documents(text: str, max_depth: int) -> Iterator[Any]:

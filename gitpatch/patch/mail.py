@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from operator import xor
 
 from gitpatch.anchors import split_lines
-from gitpatch.patch.cursor import EMPTY_LINES, FENCE, Cursor
+from gitpatch.patch.cursor import BLOCK_END, BLOCK_START, EMPTY_LINES, FENCE, Cursor
 
 COMMIT_START = re.compile(
     rb"From \S+ +\w{3} \w{3} [ \d]\d |commit [0-9a-f]{7,64}(?: \(|\s*$)|# HG changeset patch"
@@ -25,7 +25,7 @@ _DIFFSTAT = re.compile(rb" \S.{0,999} \| +(?:\d|Bin)| \d+ files? changed")
 _COMPARISON = re.compile(rb"(?:Interdiff|Range-diff)(?: against \S+)?:\s*$")
 _WRITTEN_BY_A_TOOL = re.compile(rb"From [0-9a-f]{40,64} Mon Sep 17 |# HG changeset patch")
 _BOUNDARY = b"From - Mon Sep 17 00:00:00 2001\n"
-_BLOCK_END = b">>>>>>> REPLACE"
+_COUNTS = re.compile(rb"^@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@.*\n", re.MULTILINE)
 _HIDDEN = b"(hidden)\n"
 
 
@@ -33,7 +33,7 @@ def without_messages(data: bytes) -> bytes | None:
     """Return the input with one `COMMIT_START` line for each message. None if it has none."""
     if not any(word in data for word in (b"Subject: ", b"From ", b"commit ", b"# HG ")):
         return None
-    if _BLOCK_END not in data:
+    if not re.search(BLOCK_END, data):
         return _without_messages(data)
     # The lines of a SEARCH/REPLACE block have no signs, so they may look like anything.
     lines = split_lines(data)
@@ -42,13 +42,31 @@ def without_messages(data: bytes) -> bytes | None:
     return bare and b"".join(line if kept == _HIDDEN else kept for line, kept in pairs)
 
 
+def without_signature(mail: bytes) -> bytes:
+    """Blank the signature right below the last hunk, also where it looks like more of the hunk."""
+    hunk = _COUNTS.match(mail, mail.rfind(b"\n@@ -") + 1) if b"\n-- \n" in mail else None
+    if hunk is None:
+        return mail
+    old, new = (int(count or 1) for count in hunk.groups())
+    lines = split_lines(mail[hunk.end() :])
+    for at, line in enumerate(lines):
+        if old <= 0 and new <= 0 and not line.startswith((b"\\", b"\n")):
+            if old or new or line != b"-- \n" or any(map(_OPENER.match, lines[at + 2 :])):
+                break
+            return mail[: hunk.end()] + b"".join(lines[:at]) + b"\n" * (len(lines) - at)
+        if old > 0 or new > 0:
+            old -= not line.startswith((b"+", b"\\"))
+            new -= not line.startswith((b"-", b"\\"))
+    return mail
+
+
 def _with_blocks_hidden(lines: list[bytes]) -> list[bytes]:
     shown = list(lines)
     start = None
     for at, line in enumerate(lines):
-        if line.startswith(b"<<<<<<< SEARCH"):
+        if re.match(BLOCK_START, line):
             start = at + 1
-        elif start and line.startswith(_BLOCK_END):
+        elif start and re.match(BLOCK_END, line):
             shown[start:at], start = [_HIDDEN] * (at - start), None
     return shown
 
@@ -59,7 +77,7 @@ def _without_messages(data: bytes) -> bytes | None:
         return None
     parts = [data[: starts[0]]]
     for start, end in pairwise([*starts, len(data)]):
-        lines = split_lines(data[start:end])
+        lines = split_lines(without_signature(data[start:end]))
         unclear = _blank_message(lines)
         if unclear is not None:
             raise Cursor(data).error(

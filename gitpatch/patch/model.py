@@ -257,6 +257,8 @@ class Patch(NamedTuple):
 
     diffs: tuple[Diff, ...]
     warnings: tuple[Notice, ...] = ()
+    is_dry_run: bool = False
+    """It asks to be checked, and not applied."""
 
 
 def is_empty_blob(abbreviation: str) -> bool:

@@ -28,6 +28,7 @@ class WorktreeLocation(NamedTuple):
 
     def locate(self, name: str, from_top: bool = False) -> str:
         """Normalise `name`, and refuse it unless it is the top (`.`) or lies safely under it."""
+        name = name.replace(os.sep, "/")
         normal = posixpath.normpath(name) + "/" if self.aliases else ""
         if alias := next((alias for alias in self.aliases if normal.startswith(alias + "/")), None):
             path = normal[len(alias) + 1 : -1] or "."
@@ -37,7 +38,7 @@ class WorktreeLocation(NamedTuple):
             path = posixpath.normpath(name if from_top else posixpath.join(self.prefix, name))
         if path == ".." or path.startswith(("../", "/")):
             reason = "lies outside the worktree"
-        elif _IN_NO_NAME.search(path) or (os.sep != "/" and (os.sep in path or ":" in path)):
+        elif _IN_NO_NAME.search(path) or (os.sep != "/" and ":" in path):
             reason = "is not a valid file name"
         elif _DOT_GIT.search(path if path.isascii() else _IGNORED_BY_HFS.sub("", path)) or any(
             f"{path}/".casefold().startswith(f"{folder}/".casefold()) for folder in self.reserved
@@ -61,6 +62,8 @@ class WorktreeLocation(NamedTuple):
         parts = os.path.normpath(name).split(os.sep)
         if not _IN_NO_NAME.search(name):
             for length in range(1, min(len(parts), 128) + 1):
-                if os.path.realpath(os.sep.join(parts[:length]) or os.sep) == self.top:
+                # On Windows, a drive with no separator after it is the current directory.
+                folder = os.path.realpath(os.sep.join([*parts[:length], ""]))
+                if os.path.normcase(folder) == os.path.normcase(self.top):
                     return "/".join(parts[length:]) or "."
         return None

@@ -41,7 +41,10 @@ _UNAPPLIABLE = [
         (rb"=== (?:renamed|removed) (?:file|directory|symlink) '", _WITH_GIT),
         (rb"diff --(?:cc|combined) |\* Unmerged path ", "diff the merge against one parent"),
         (rb"\*{15}\s*$|\d+(?:,\d+)?[acd]\d+(?:,\d+)?\s*$", "write a unified diff, with `diff -u`"),
-        (rb"\s*(?:\*\*\* (?:Begin Patch|\w+ File:|Move to:)|<{7} (?i:SEARCH))", _OTHER_DIALECT),
+        (
+            rb"\s*(?:\*\*\* (?:Begin Patch|\w+ File:|Move to:)|(?:<{7}|-{7}) (?i:SEARCH))",
+            _OTHER_DIALECT,
+        ),
         (rb'.*"(?:edits|old_string)"\s*:', _OTHER_DIALECT),
         (rb"Submodule \S+ [0-9a-f]+\.\.+[0-9a-f]+", "write it with --submodule=short"),
         (rb"File \S+ is a .* while file |Symbolic links .* differ", _WITH_GIT),

@@ -6,15 +6,15 @@ from itertools import takewhile
 from operator import eq
 
 from gitpatch.anchors import without_ending
-from gitpatch.patch.cursor import FENCE, Cursor, quoted
+from gitpatch.patch.cursor import BLOCK_END, BLOCK_START, FENCE, Cursor, quoted
 from gitpatch.patch.hunk_body import starts_section
 from gitpatch.patch.model import Action, Dialect, Form, Hunk, Patch, Section
 from gitpatch.patch.names import check_new_name
 from gitpatch.patch.prose import refuse_unappliable
 
-_SEARCH = re.compile(rb"<{7} SEARCH\s*")
+_SEARCH = re.compile(BLOCK_START + rb"\s*")
 _DIVIDER = re.compile(rb"={7}\s*")
-_REPLACE = re.compile(rb">{7} REPLACE\s*")
+_REPLACE = re.compile(BLOCK_END + rb"\s*")
 _MARKER_LIKE = re.compile(
     rb"\s*(?:-{3,} *SEARCH|\+{3,} *REPLACE|(?i:<{3,} *SEARCH|>{3,} *REPLACE))"
 )
@@ -26,6 +26,7 @@ _NAME_ON_FENCE = re.compile(
 )
 # A name may be dressed as a heading, in bold or as code.
 _NAME = re.compile(rb"(?:#+ +)?(?:\*\*)?`?([^`*]+?)`?:?(?:\*\*)?:?")
+_CLINE_TAG = re.compile(rb"</?(?:replace_in_file|path|diff)>")
 _PATH_LIKE = re.compile(r"\S*[./]\w\S*")
 _SHAPE = (
     "write the file's name, '<<<<<<< SEARCH', old lines, '=======', new lines, '>>>>>>> REPLACE'"
@@ -85,7 +86,7 @@ def _read_block(cursor: Cursor, above: range, previous_path: str | None) -> Sect
 
 def _path(cursor: Cursor, above: range, previous: str | None, is_new: bool) -> str:
     """Return the file that the lines above a block name. With only fences there, the last one."""
-    lines = [cursor.line(at).strip()[:5000] for at in above]
+    lines = [_CLINE_TAG.sub(b"", cursor.line(at).strip()[:5000]) for at in above]
     texts = [line for line in lines if line and not FENCE.match(line)]
     fences = [line for line in lines[-2:] if FENCE.match(line) and not _PLAIN_FENCE.fullmatch(line)]
     path = _name(texts, is_new) if texts else None if fences else previous

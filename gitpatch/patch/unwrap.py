@@ -4,7 +4,8 @@ import codecs
 import re
 
 from gitpatch.errors import failure
-from gitpatch.patch.mail import without_messages
+from gitpatch.patch.cursor import BLOCK_START
+from gitpatch.patch.mail import without_messages, without_signature
 
 _WIDE_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -12,7 +13,7 @@ _WIDE_BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_OPENER = rb"(?:diff --git |--- \S|\*\*\* Begin Patch|<{7} SEARCH)"
+_OPENER = rb"(?:diff --git |--- \S|\*\*\* Begin Patch|%s)" % BLOCK_START
 _FIRST_OPENER = re.compile(rb"^([ \t>]*+)" + _OPENER, re.MULTILINE)
 _FLUSH_OPENER = re.compile(rb"^(?:@@|\*\*\* \w+ File:|" + _OPENER + rb")", re.MULTILINE)
 _MAIL_START = re.compile(rb"From \S+ |(?:From|Date|Subject|Received|Return-Path|MIME-Version): ")
@@ -21,6 +22,7 @@ _ENCODED_MAIL = re.compile(
     rb"^Content-(?:Transfer-Encoding: *(?:quoted-printable|base64)|Type: *multipart/)",
     re.MULTILINE | re.IGNORECASE,
 )
+_GITS_START = re.compile(rb"diff --git .*\n(?:.* mode \d+\n)*index [0-9a-f]{7,}\.\.")
 _COLOURED_HEADER = re.compile(rb"^\x1b\[[0-9;]*m(?:diff --git |--- |@@ )", re.MULTILINE)
 
 
@@ -38,7 +40,8 @@ def unwrap(data: bytes) -> bytes:
         data = b"".join(map(_decode_mail, _NEXT_MAIL.split(data)))
     bare = without_messages(data)
     if _FLUSH_OPENER.search(data):
-        return bare or data
+        # Git counts right, so what follows its last hunk is no part of that.
+        return bare or (without_signature(data) if _GITS_START.match(data) else data)
     if _COLOURED_HEADER.search(data):
         # Stripping the colours would also strip escapes that belong to the files.
         raise failure("parse", "the patch holds colour codes", "write it with --no-color")

@@ -46,6 +46,9 @@ def taken_back_by_squash(change: PendingChange) -> Iterator[Finding]:
 def _holds_own_work(change: PendingChange, move: HeadMove, fork: str) -> bool:
     """Whether a change of the undone commits has been staged or committed again since the reset."""
     repository, tree = change.repository, change.log.tree
+    if set(change.deltas) == set(history.tree_deltas(repository, change.head, str(move.old))):
+        # Upstream may have all of that work already.
+        return True
     staged = {path: delta for delta in change.deltas for path in delta[:2]}
     for delta in history.tree_deltas(repository, fork, str(move.old), finds_renames=False):
         path, own = delta.new_path, load_diff(repository, delta)

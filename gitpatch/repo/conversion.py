@@ -156,7 +156,7 @@ class Converter:
         # Git falls back on the index, and on a tree if the config names one. A config that was read
         # anew is another object.
         index = disk.status(layout.index_file)
-        question = (paths, config, index and (index.st_ino, index.st_size, index.st_ctime_ns))
+        question = (paths, config, index and (index.st_ino, index.st_size, disk.changed_ns(index)))
         if not config.files or config.get("attr.tree") or "GIT_ATTR_SOURCE" in os.environ:
             return self._look_up(paths)
         return remembered(question, sources, partial(self._look_up, paths))

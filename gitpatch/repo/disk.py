@@ -13,10 +13,12 @@ from xxhash import xxh3_128_hexdigest
 
 from gitpatch.engine.files import parents
 
-_BINARY = getattr(os, "O_BINARY", 0)
-_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
+BINARY = getattr(os, "OBINARY", 0)
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY
 _AT_FDCWD = -100
-_RENAME_EXCHANGE = 2
+_RENAME_EXCHANGE = _RENAME_SWAP = 2
+# The access control list and the extended attributes, not of a symlink's target.
+_COPYFILE_METADATA = 1 << 0 | 1 << 2 | 1 << 18
 
 
 class DiskFile(NamedTuple):
@@ -42,6 +44,16 @@ def status(path: str) -> os.stat_result | None:
         return None
 
 
+def changed_ns(found: os.stat_result) -> int:
+    """Return when a file last changed. On Windows, `ctime` is when it was made."""
+    is_creation = sys.platform == "win32"
+    return max(found.st_ctime_ns, found.st_mtime_ns) if is_creation else found.st_ctime_ns
+
+
+def changed_at(found: os.stat_result) -> float:
+    return changed_ns(found) / 1e9
+
+
 def read(path: str, found: os.stat_result | None = None) -> DiskFile | None:
     """Read a file or a symlink. None if there is neither."""
     found = found or status(path)
@@ -57,7 +69,7 @@ def read(path: str, found: os.stat_result | None = None) -> DiskFile | None:
 
 
 def read_bytes(path: str, expected_size: int = 1 << 16) -> bytes:
-    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    descriptor = os.open(path, os.O_RDONLY | BINARY)
     try:
         parts = []
         while part := os.read(descriptor, max(expected_size, 1 << 12)):
@@ -89,6 +101,12 @@ def create(path: str, file: DiskFile, attributes_from: str | None = None) -> Non
         write_all(descriptor, file.data)
         if file.owner and os.name == "posix":
             _keep_permissions(descriptor, file, attributes_from)
+            if (
+                attributes_from
+                and not hasattr(os, "listxattr")
+                and (copy := _system_call("copyfile"))
+            ):
+                copy(os.fsencode(attributes_from), os.fsencode(path), None, _COPYFILE_METADATA)
     finally:
         os.close(descriptor)
 
@@ -154,19 +172,23 @@ def move_to_free_name(source: str, target: str) -> None:
 
 def exchange(first: str, second: str) -> bool:
     """Swap two names in one step. Return False where the system or the disk cannot."""
-    if sys.platform != "linux" or (renameat2 := _renameat2()) is None:
+    old, new = os.fsencode(first), os.fsencode(second)
+    call, arguments = _system_call("renameat2"), [_AT_FDCWD, old, _AT_FDCWD, new, _RENAME_EXCHANGE]
+    if call is None:
+        call, arguments = _system_call("renamex_np"), [old, new, _RENAME_SWAP]
+    if call is None:
         return False
     sys.audit("os.rename", first, second, -1, -1)
-    names = (_AT_FDCWD, os.fsencode(first), _AT_FDCWD, os.fsencode(second))
     # Any real failure comes again from the plain rename, as a proper OSError.
-    return bool(renameat2(*names, _RENAME_EXCHANGE) == 0)
+    return call(*arguments) == 0
 
 
 @cache
-def _renameat2() -> Callable[..., int] | None:
+def _system_call(name: str) -> Callable[..., int] | None:
+    """Return a function of the C library that Python does not offer: of Linux, or of macOS."""
     import ctypes
 
-    return getattr(ctypes.CDLL(None), "renameat2", None)
+    return getattr(ctypes.CDLL(None), name, None) if os.name == "posix" else None
 
 
 def remove(path: str) -> None:

@@ -13,6 +13,7 @@ from gitpatch.repo.sharing import Sharing
 LOCK_NAME = "mutex"
 _LENT = "GIT_APPLY_TAGGED_LOCK"
 _PRIVATE = Sharing()
+_FAR_BYTE = 1 << 30
 
 
 class Lock:
@@ -50,10 +51,15 @@ def hold(folder: str, timeout: float, sharing: Sharing = _PRIVATE) -> Iterator[L
     try:
         yield Lock(descriptor)
     finally:
+        # Windows deletes no file that is open, which also keeps it from the next holder's hands.
+        closes_first = sys.platform == "win32"
+        if closes_first:
+            os.close(descriptor)
         with suppress(OSError):
             os.unlink(path)
             os.rmdir(folder)
-        os.close(descriptor)
+        if not closes_first:
+            os.close(descriptor)
 
 
 def waiting(timeout: float) -> Iterator[None]:
@@ -112,7 +118,10 @@ def _lock(descriptor: int) -> bool:
         if sys.platform == "win32":
             import msvcrt
 
+            # Nobody can read a locked byte there, and a borrower must read the token.
+            os.lseek(descriptor, _FAR_BYTE, os.SEEK_SET)
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+            os.lseek(descriptor, 0, os.SEEK_SET)
         else:
             import fcntl
 

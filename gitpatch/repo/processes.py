@@ -9,6 +9,9 @@ from contextlib import suppress
 
 from gitpatch.repo import disk
 
+_SHELLS = ("sh", "bash", "dash", "ksh", "zsh", "fish", "pwsh", "powershell")
+_PATIENCE = 60
+
 
 def run_in_foreground(command: Sequence[str], variables: Mapping[str, str]) -> int:
     """Run a command on our own streams, and return its exit status as a shell would."""
@@ -40,6 +43,32 @@ def run_detached(arguments: Sequence[str], patience: float) -> tuple[int | None,
             errors.seek(0)
             return process.returncode, os.fsdecode(errors.read())
     return None, ""
+
+
+def run_in_users_shell(
+    line: str, folder: str, stdin: bytes, variables: Mapping[str, str]
+) -> tuple[str, bytes, str]:
+    """Run a command line as a client would. Return the shell's name, the output and the errors."""
+    import shutil
+
+    usual = "powershell" if os.name == "nt" else "sh"
+    environment = os.environ | dict(variables)
+    shell = environment.get("SHELL") or usual
+    name = os.path.splitext(os.path.basename(shell))[0]
+    if name not in _SHELLS or not shutil.which(shell):
+        shell = name = usual
+    try:
+        done = subprocess.run(
+            [shell, "-c", line],
+            cwd=folder,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            timeout=_PATIENCE,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return name, b"", str(error)
+    return name, done.stdout, os.fsdecode(done.stderr)
 
 
 def ancestor_commands(process: int) -> Iterator[list[str]]:

@@ -65,8 +65,7 @@ class Transaction:
                 self._roll_back(error)
                 raise
             finally:
-                if self._log is not None:
-                    os.close(self._log)
+                self._close_log()
             # The write stands. If tidying up fails, the next command does it.
             with suppress(OSError):
                 intent.complete(self._intent, self._locations, self._workspace.location.prefix)
@@ -192,16 +191,23 @@ class Transaction:
 
     def _declare(self, **fields: Any) -> None:
         if self._log is None:
-            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND | disk.BINARY
             self._log = os.open(self._locations.state + intent.INTENT_NAME, flags, 0o666)
             self._workspace.sharing.share(self._locations.state + intent.INTENT_NAME)
         disk.write_all(self._log, intent.encode(id=self.id, **fields))
         self._intent = replace(self._intent, **fields)
 
+    def _close_log(self) -> None:
+        descriptor, self._log = self._log, None
+        if descriptor is not None:
+            os.close(descriptor)
+
     def _roll_back(self, error: BaseException) -> None:
         if self._log is None:
             return
         try:
+            # Windows deletes no file that is open.
+            self._close_log()
             edited = intent.roll_back(self._intent, self._locations)
         except OSError as second:
             unfinished = failure(

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from gitpatch.escapes import safe
-from gitpatch.ops.doctor import Fault
+from gitpatch.ops.client_trust import CLAUDE_PERMISSION
+from gitpatch.ops.doctor import Diagnosis
 from gitpatch.ops.install import Installation, hook_command
 from gitpatch.report.style import Paint
 
@@ -16,10 +17,14 @@ _LEFTHOOK_ARGUMENTS = {
     "pre-push": " {1} {2}",
 }
 _CLIENT_STEPS = {
-    "claude": "Claude Code: start it at the top of the worktree, and trust the folder if it asks.",
-    "codex": "Codex: trust the folder, and approve our hooks in /hooks. Until then it skips them.",
+    "claude": "Claude Code: start it at the top of the worktree, and trust the folder if it asks.\n"
+    + CLAUDE_PERMISSION
+    + ".",
+    "codex": "Codex: trust the folder, and approve our hooks in /hooks, "
+    "again whenever they change. Until then it skips them.",
     "gemini": "Gemini CLI: start it at the top of the worktree, and trust the folder.",
     "opencode": "opencode: it loads the plugin when it next starts.",
+    "copilot": "Copilot CLI: trust the folder.",
 }
 
 
@@ -58,8 +63,15 @@ def clients_text(clients: Sequence[str], changed: Sequence[str]) -> list[str]:
     return lines + [_CLIENT_STEPS[client] for client in dict.fromkeys(clients)]
 
 
-def uninstalled_text(clients: Sequence[str], changed: Sequence[str]) -> list[str]:
+def uninstalled_text(
+    clients: Sequence[str], changed: Sequence[str], left: Sequence[str]
+) -> list[str]:
     lines = [f"Took our settings out of {safe(', '.join(changed))}."] if changed else []
+    if left:
+        lines += [
+            f"Left {safe(', '.join(left))}, since git tracks our settings there.",
+            "To take them out for the whole team, pass --tracked, and commit that.",
+        ]
     if clients:
         return lines or ["Those settings held nothing of ours."]
     return [
@@ -70,11 +82,20 @@ def uninstalled_text(clients: Sequence[str], changed: Sequence[str]) -> list[str
     ]
 
 
-def faults_text(faults: Sequence[Fault], paint: Paint) -> list[str]:
+def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    faults = [fault._asdict() for fault in diagnosis.faults]
+    clients = [{"client": name, "guarded": ok} for name, ok in diagnosis.clients.items()]
+    return {"ok": not faults, "faults": faults, "clients": clients}
+
+
+def diagnosis_text(diagnosis: Diagnosis, paint: Paint) -> list[str]:
     lines = []
-    for fault in faults:
+    for fault in diagnosis.faults:
         lines += [f"{paint('error', 'fault:')} {safe(fault.message)}", f"  fix: {safe(fault.fix)}"]
-    return lines or ["The hooks run here: commits are checked, and get notes."]
+    lines = lines or ["The hooks run here: commits are checked, and get notes."]
+    return lines + [
+        f"{name}: {paint('good', 'guarded')}" for name, ok in diagnosis.clients.items() if ok
+    ]
 
 
 def _snippet(installation: Installation) -> list[str]:

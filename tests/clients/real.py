@@ -36,6 +36,8 @@ def text_of(value):
 class RealClient(Tools):
     resumes = False
     """It goes on with its last conversation."""
+    options = ()
+    """More arguments for it."""
 
     def __init__(self, repo, folder=""):
         super().__init__(repo)
@@ -157,9 +159,14 @@ class Claude(AnthropicWire):
             "Grep",
             "mcp__apply-tagged",
         ]
-        return [program, "-p", "go", *["--continue"] * self.resumes, *allowed], variables | {
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": 1
-        }
+        return [
+            program,
+            "-p",
+            "go",
+            *["--continue"] * self.resumes,
+            *self.options,
+            *allowed,
+        ], variables | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": 1}
 
 
 class Opencode(AnthropicWire):
@@ -177,10 +184,35 @@ class Opencode(AnthropicWire):
             PACKAGES / "opencode-linux-x64/bin/opencode",
             "run",
             *["--continue"] * self.resumes,
+            *self.options,
             "--title",
             "t",
             "go",
         ], variables
+
+
+class Copilot(AnthropicWire):
+    """Its tools depend on the model's name. It cannot write over a file, so it runs no races."""
+
+    name = "copilot"
+    model = "claude-sonnet-4.5"
+
+    def set_up(self):
+        self.save(".copilot/config.json", {"trustedFolders": [str(self.repo.path)]})
+        given = {"OFFLINE": "true", "AUTO_UPDATE": "false", "MODEL": self.model}
+        given |= {"PROVIDER_BASE_URL": URL, "PROVIDER_TYPE": "anthropic", "PROVIDER_API_KEY": KEY}
+        command = [PACKAGES / "@github/copilot-linux-x64/copilot", "-p", "go", "--allow-all-tools"]
+        return command, {f"COPILOT_{name}": value for name, value in given.items()}
+
+    def shell(self, command):
+        return self.call("shell", "bash", {"command": command, "description": "Run it."})
+
+    def read(self, path):
+        return self.call("read", "view", {"path": str(self.repo.path / path)})
+
+    def edit(self, path, old, new):
+        given = {"path": str(self.repo.path / path), "old_str": old, "new_str": new}
+        return self.call("edit", "edit", given)
 
 
 class Gemini(RealClient):
@@ -239,7 +271,7 @@ wire_api = "responses"
         if (self.repo.path / ".codex/config.toml").exists():
             for setting in "required=true", 'tools.apply_patch.approval_mode="approve"':
                 options += ["-c", f"mcp_servers.apply-tagged.{setting}"]
-        options += ["resume", "--last"] * self.resumes
+        options += ["resume", "--last"] * self.resumes + [*self.options]
         return [self.program, "exec", "-s", "workspace-write", *options, "go"], {"FAKE_KEY": KEY}
 
     def listed_hooks(self):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from gitpatch.anchors import to_text
 from gitpatch.guard.shell import actions
 from gitpatch.guard.shell.actions import Action
 from gitpatch.guard.shell.arguments import Arguments, Globbed, Word, path_from, paths_from
@@ -39,6 +40,8 @@ class Effects:
     runs_us: bool = False
     """It starts our command, or our hooks."""
     pops_stash: bool = False
+    patches: list[tuple[str, str]] = field(default_factory=list)
+    """The folder and the envelope of each `apply_patch`, which Codex puts on its shell's PATH."""
 
     @property
     def checks_out(self) -> bool:
@@ -90,6 +93,13 @@ def _add_program(effects: Effects, command: Command) -> None:
         # BSD's `-i` takes an empty word.
         given = Arguments((word for word in words if word != ""), scripts)
         effects.written += paths_from(folder, given.operands[0 if given.has(scripts) else 1 :])
+    elif program in ("apply_patch", "applypatch") and folder:
+        from gitpatch.clients.envelope import written_paths
+
+        text = words[0] or "" if words else to_text(command.input or b"")
+        effects.patches.append((folder, text))
+        effects.written += paths_from(folder, written_paths(text))
+        return
     elif program in ("cat", "nl", "bat") and not command.is_captured:
         effects.printed += paths
     if program not in ("cd", "pushd", "echo", "printf"):

@@ -39,6 +39,7 @@ def read_batch(inputs: Sequence[Input], options: Options, workspace: Workspace) 
     recount = choose(options.recount, "recount", workspace)
     diffs: list[Diff] = []
     warnings: list[Notice] = []
+    is_dry_run = False
     for data, name in inputs:
         try:
             patch = read_patch(data, workspace.limits, recount, options.allow_empty)
@@ -47,7 +48,8 @@ def read_batch(inputs: Sequence[Input], options: Options, workspace: Workspace) 
             raise InputError(*named) from None
         diffs += patch.diffs
         warnings += patch.warnings
-    return Patch(tuple(diffs), tuple(warnings))
+        is_dry_run |= patch.is_dry_run
+    return Patch(tuple(diffs), tuple(warnings), is_dry_run)
 
 
 def resolve_batch(written: Sequence[Diff], options: Options, target: Target) -> Batch:

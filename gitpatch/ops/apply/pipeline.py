@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from gitpatch.engine.plan import Plan, Planner
 from gitpatch.errors import Notice, RefusedError, with_warnings
@@ -33,6 +34,7 @@ def apply_patches(workspace: Workspace, inputs: Sequence[Input], options: Option
         check_options(options, workspace)
         patch = read_batch(inputs, options, workspace)
         warnings += patch.warnings
+        options = replace(options, check=True) if patch.is_dry_run else options
         with _locks(workspace, log, options, warnings) as (lock, index_lock):
             target = Target(workspace, options, log)
             batch = resolve_batch(patch.diffs, options, target)

@@ -4,15 +4,24 @@ from gitpatch.clients.events import Event
 from gitpatch.errors import Problem
 from gitpatch.guard.handler import handle
 from gitpatch.guard.verdict import Verdict
-from gitpatch.log.calls import Call
+from gitpatch.log.calls import Call, open_calls
 from gitpatch.log.model import Version
 from gitpatch.log.store import Log
 from gitpatch.ops.hooks.dispatcher import has_hooks
-from gitpatch.repo.workspace import Workspace
+from gitpatch.repo.workspace import Workspace, open_workspace
 
 
 def judge(client: str, event: Event) -> Verdict:
     return handle(client, event, _StandIn())
+
+
+def can_guard(folder: str) -> bool:
+    """Do what a shell command's event needs, but write nothing: parse it, and open the log."""
+    from gitpatch.guard.shell.effects import effects_of
+
+    with open_workspace(folder, is_brief=True) as workspace:
+        open_calls(Log(workspace))
+        return has_hooks(workspace) and bool(effects_of("git reset --hard", folder).actions)
 
 
 class _StandIn:

@@ -57,9 +57,14 @@ def displaced_hooks(log: Log) -> list[Notice]:
 
 def is_config_hook(workspace: Workspace, hook: str) -> bool:
     """Whether the config has the hook. Only a new enough git reads that."""
-    config, section = workspace.config, f"hook.apply-tagged-{hook}"
-    is_enabled = config.flag(f"{section}.enabled", True)
-    return is_enabled and hook in config.all(f"{section}.event")
+    is_there = hook in workspace.config.all(f"hook.apply-tagged-{hook}.event")
+    return is_there and not switched_off(workspace, hook)
+
+
+def switched_off(workspace: Workspace, hook: str) -> str | None:
+    """Return the config key that turns off our hook, or all hooks of its event."""
+    keys = (f"hook.apply-tagged-{hook}.enabled", f"hook.{hook}.enabled")
+    return next((key for key in keys if not workspace.config.flag(key, True)), None)
 
 
 def is_reached_by_file(workspace: Workspace, hook: str) -> bool:

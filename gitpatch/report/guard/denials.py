@@ -43,6 +43,9 @@ def denial_lines(verdict: Verdict, room: int) -> Iterator[str]:
         yield from _conflict(conflict, ShellView(conflict.top, verdict.folder), room)
     if rest := verdict.conflicts[LISTED_FILES:]:
         yield f"Read these again too: {listed([conflict.path for conflict in rest], 100)}"
+    for path, comment in verdict.placeholders[:LISTED_FILES]:
+        yield safe(f"git apply-tagged: most of {path} would be replaced by the comment: {comment}")
+        yield "Nothing fills that in. Edit only the lines that change, or write all of the file."
     if verdict.rejections:
         from gitpatch.report.problems import problems_text
         from gitpatch.report.style import plain
