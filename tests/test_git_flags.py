@@ -104,3 +104,20 @@ def test_cached_deletion_of_an_intent_to_add_file(repo):
     repo.git("add", "-N", "n")
     repo.apply("diff --git a/n b/n\ndeleted file mode 100644\nindex e69de29..0000000\n", "--cached")
     assert (repo.git("ls-files"), repo.read("n")) == ("", "x\n")
+
+
+def test_stat_is_laid_out_as_by_git(repo):
+    deep = "a-folder-with-a-long-name/" * 3 + "file"
+    repo.commit_files({"old": "a\nb\nc\nd\n", deep: "x\n" * 300, "tool": "x\n", "image": "\0"})
+    repo.write({"old": None, "new": "a\nb\nc\nD\n", deep: "y\n" * 90, "image": "\0\1"})
+    repo.commit_files({"tool": {"text": "x\n", "mode": "755"}})
+    for paths in ["."], ["tool"], ["old", "new"]:
+        patch = repo.run("git", "diff", "--binary", "HEAD~", "--", *paths).raw
+        by_git = repo.run("git", "apply", "--stat", stdin=patch).out
+        assert repo.tool("--stat", stdin=patch).out == by_git
+
+
+def test_a_tab_in_a_name_before_its_date(repo):
+    date = "2010-08-18 20:13:31.692002255 -0500"
+    repo.apply(f"--- /dev/null\n+++ b/a\tb\t{date}\n@@ -0,0 +1 @@\n+x\n")
+    assert repo.read("a\tb") == "x\n"

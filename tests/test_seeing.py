@@ -157,7 +157,8 @@ def test_a_real_rewind(hooked, rewinds):
     agent.resumes = True
     with agent:
         agent.read("f")
-    agent.options = ["--resume-session-at", first_answer] * rewinds
+    agent.resumes = False
+    agent.options = ["--resume", transcript.stem, *["--resume-session-at", first_answer] * rewinds]
     with agent:
         agent.edit("f", "line 9\n", "nine\n")
         assert ("+theirs" in agent.write("f", LINES)) == rewinds
@@ -204,9 +205,6 @@ def test_real_copilot_with_a_model_that_patches(hooked):
     agent = Copilot(hooked)
     agent.model = "gpt-5.4"
     with agent:
-        print(
-            [(t["name"], t["input_schema"]) for t in agent.request["tools"] if "patch" in t["name"]]
-        )
         agent.read("f")
         hooked.substitute("f", "line 5", "theirs")
         for path in "f", "n":

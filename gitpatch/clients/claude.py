@@ -17,9 +17,8 @@ _ATTACHED = 26_000
 # Of an output with more characters, the model gets only a preview. The hook gets more.
 _LONGEST_SEARCH, _LONGEST_OUTPUT, _PREVIEW = 20_000, 50_000, 2000
 _FOREIGN_KEYS = frozenset(("timestamp", "tool_result", "sessionId", "conversation_id"))
-_USERS_LINE = re.compile(
-    rb'^\{"parentUuid":(?:null|"([\w-]+)"),(?:"\w+":\w+,)*"promptId":"([\w-]+)"', re.MULTILINE
-)
+_PARENT = re.compile(rb'\{"parentUuid":(?:null|"([\w-]+)"),')
+_USERS_LINE = re.compile(b"(?m)^" + _PARENT.pattern + rb'(?:"\w+":\w+,)*"promptId":"([\w-]+)"')
 
 
 def read_event(payload: Payload) -> Event | None:
@@ -55,19 +54,29 @@ def _happening(payload: Payload) -> Happening | None:
 
 
 def _last_rewind(payload: Payload) -> str | None:
-    """Return the last prompt that hangs from a line above the user's line before it."""
+    """Return the last prompt that does not descend from the user's line before it."""
     text = events.transcript(payload)
     last, rewind = None, b""
     for line in _USERS_LINE.finditer(text):
-        parent, prompt = line.groups()
-        if last and prompt != last[2]:
-            has_parent = (
-                parent and text.find(b'"uuid":"%s"' % parent, last.start(), line.start()) > 0
-            )
-            rewind = rewind if has_parent else prompt
+        if (
+            last
+            and line[2] != last[2]
+            and not _descends(line[1], text[last.start() : line.start()])
+        ):
+            rewind = line[2]
         last = line
     # It writes the transcript a little later than it calls the hook.
     return rewind.decode() if last and last[2].decode() == payload["prompt_id"] else None
+
+
+def _descends(parent: bytes | None, lines: bytes) -> bool:
+    """Whether a line with this parent descends from the first of these, or from a compaction."""
+    for line in reversed(lines.splitlines()):
+        if parent and b'"uuid":"%s"' % parent in line:
+            if lines.startswith(line) or b'"subtype":"compact_boundary"' in line:
+                return True
+            parent = (found := _PARENT.match(line)) and found[1]
+    return False
 
 
 def event_of(payload: Payload, what: Happening) -> Event:

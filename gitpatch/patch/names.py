@@ -124,7 +124,10 @@ def same_file(old: str, new: str) -> bool:
 def _split_date(text: bytes) -> tuple[bytes, bytes]:
     if found := _QUOTED.match(text):
         return _unescape(found[1]), text[found.end() :]
-    name, tab, date = text.partition(b"\t")
+    name, tab, date = text.rpartition(b"\t")
+    # Only a date at the end shows that an earlier tab is part of the name.
+    if not (_SPACED_DATE.fullmatch(b" " + date) and name[-1:].strip()):
+        name, tab, date = text.partition(b"\t")
     if tab:
         return name, date
     if spaced := _SPACED_DATE.search(text) or _REMARK.search(text):

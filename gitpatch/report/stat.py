@@ -3,35 +3,43 @@
 import os
 from collections.abc import Sequence
 
+from gitpatch.anchors import to_text
 from gitpatch.engine.files import parents
 from gitpatch.escapes import safe
 from gitpatch.ops.apply.results import FileResult
 from gitpatch.patch.model import Action, Section
 from gitpatch.patch.names import quote
-from gitpatch.report.applied import file_name
 from gitpatch.report.style import Paint, count
 
-_BAR_WIDTH = 50
+_NAME_WIDTH, _WIDTH = 50, 70
 
 
 def stat_text(files: Sequence[FileResult], paint: Paint) -> list[str]:
     if not files:
         return [" 0 files changed"]
-    names = [file_name(file) for file in files]
-    width = max(map(len, names))
-    most = max(max(file.added + file.removed for file in files), _BAR_WIDTH)
+    names = [safe(to_text(quote(file.path))) for file in files]
+    longest = max(len(name) for name in (*names, *(file.old_path or "" for file in files)))
+    width, most = min(longest, _NAME_WIDTH), max(file.added + file.removed for file in files) or 1
+    room = min(most, _WIDTH - width)
     lines = []
     for name, file in zip(names, files, strict=True):
-        plus, minus = (-(-size * _BAR_WIDTH // most) for size in (file.added, file.removed))
-        bar = paint("added", "+" * plus) + paint("removed", "-" * minus)
-        size = "Bin" if file.binary else file.added + file.removed
-        lines.append(f" {name:{width}} | {size:>4} {bar}".rstrip())
+        size = file.added + file.removed
+        both, plus = ((number * room + most // 2) // most for number in (size, file.added))
+        bar = paint("added", "+" * plus) + paint("removed", "-" * (both - plus))
+        change = " Bin" if file.binary else f"{size:4} {bar}"
+        lines.append(f" {_shortened(name, width):{width}} | {change}")
+    added, removed = sum(file.added for file in files), sum(file.removed for file in files)
     totals = [f"{count(len(files), 'file')} changed"]
-    if added := sum(file.added for file in files):
-        totals.append(count(added, "insertion") + "(+)")
-    if removed := sum(file.removed for file in files):
-        totals.append(count(removed, "deletion") + "(-)")
+    totals += [count(added, "insertion") + "(+)"] if added or not removed else []
+    totals += [count(removed, "deletion") + "(-)"] if removed or not added else []
     return [*lines, " " + ", ".join(totals)]
+
+
+def _shortened(name: str, width: int) -> str:
+    if len(name) <= width:
+        return name
+    end = name[3 - width :]
+    return "..." + end[max(end.find("/"), 0) :]
 
 
 def numstat(files: Sequence[FileResult], nul_terminated: bool, quotes_non_ascii: bool) -> bytes:
