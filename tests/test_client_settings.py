@@ -160,6 +160,19 @@ def test_a_second_clone_follows_doctor_and_leaves_the_teams_settings(hooked):
     assert not (clone.path / ".mcp.json").exists()
 
 
+def test_uninstall_gives_back_a_tracked_file_that_had_none_of_our_hooks(hooked):
+    hooked.commit_files(
+        {".claude/settings.json": '{"permissions": {"allow": ["mcp__apply-tagged"]}}'}
+    )
+    hooked.tool("install", "--client", "claude")
+    hooked.substitute(
+        ".claude/settings.json", '"type": "command"', '"type": "command", "timeout": 9'
+    )
+    assert faults(hooked) == []
+    hooked.tool("uninstall")
+    assert hooked.git("status", "--porcelain") == ""
+
+
 def test_doctor_names_a_permission_a_path_and_a_broken_hook(hooked):
     assert "permissions.allow" in hooked.tool("install", "--client", "claude").out
     allowed = {"permissions": {"allow": ["mcp__apply-tagged"]}}
@@ -194,6 +207,8 @@ def test_the_hooks_of_an_earlier_version_work_and_are_offered_an_upgrade(hooked)
         assert "+theirs" in agent.write("f", LINES)
     for command in "doctor", "install":
         assert "install --client claude" in hooked.tool(command).err
+    hooked.substitute(".claude/settings.json", "Edit|MultiEdit|Write|", "")
+    assert "incomplete" in faults(hooked)[0]
     assert "fish" not in hooked.tool("install", "--client", "claude").err
     assert json.loads(hooked.read(".claude/settings.json"))["hooks"]["PreToolUse"][1] == HOOK
 

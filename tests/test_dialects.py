@@ -297,13 +297,18 @@ def test_clines_markers(repo, wrapping, end):
 
 
 @pytest.mark.parametrize("signature", ["-Ann", "- Ann\n+1 555 0100", "--\n  Ann", "---"])
-@pytest.mark.parametrize("is_mail", [False, True])
-def test_a_signature_that_looks_like_a_hunk(repo, signature, is_mail):
+def test_a_signature_that_looks_like_a_hunk(repo, signature):
     repo.commit_files({"f": "a\n- \nb\n"})
     repo.commit_files({"f": "a\nb\n"})
     mail = repo.run("git", "format-patch", "-1", "--stdout", f"--signature={signature}").out
-    patch = mail if is_mail else mail[mail.index("diff --git") :]
-    assert outcome(repo, "a\n- \nb\n", patch) == "a\nb\n"
+    assert outcome(repo, "a\n- \nb\n", mail) == "a\nb\n"
+
+
+def test_a_miscounted_mail_that_removes_an_empty_bullet(repo):
+    repo.commit_files({"f": "a\n- \nb\n"})
+    repo.commit_files({"f": "a\n"})
+    mail = repo.run("git", "format-patch", "-1", "--stdout").out.replace("-1,3 +1 @@", "-1 +1 @@")
+    assert outcome(repo, "a\n- \nb\n", mail, recount=True) == "a\n"
 
 
 def test_json_that_asks_for_a_dry_run(hooked):

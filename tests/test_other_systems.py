@@ -59,6 +59,11 @@ def test_a_lent_locks_token_lies_before_the_locked_byte(tmp_path, locked_bytes):
     assert locked_bytes[0] > len(token)
 
 
+def test_files_are_opened_as_binary_on_windows(repo):
+    code = "import os; os.O_BINARY = 1 << 15; from gitpatch.repo import disk; print(disk.BINARY)"
+    assert repo.run(sys.executable, "-c", code).out == "32768\n"
+
+
 def test_a_files_last_change_on_windows(monkeypatch):
     monkeypatch.setattr(disk, "sys", SimpleNamespace(platform="win32"))
     assert disk.changed_ns(SimpleNamespace(st_ctime_ns=1, st_mtime_ns=5)) == 5

@@ -10,6 +10,8 @@ from clients.tools import envelope
 from support import LINES
 from test_clients import real
 
+from gitpatch.engine.placeholders import placeholder_in
+
 LONG = "".join(f"long line number {number} of the file\n" for number in range(2000))
 
 
@@ -34,7 +36,7 @@ def test_a_fork_has_not_seen_what_changed_since_its_parent_began(hooked, name):
 def test_a_fork_of_an_unknown_conversation_has_seen_nothing(hooked):
     set_up(hooked, "claude")
     with Replayed("claude", hooked, source="fork") as fork:
-        assert GUARD in fork.write("g", "new\n")
+        assert "after a fork" in fork.write("g", "new\n")
         assert GUARD not in fork.edit("g", "line 5\n", "five\n")
 
 
@@ -45,9 +47,11 @@ def test_a_rewind_takes_back_what_was_read(hooked, tmp_path, name):
     with Replayed(name, hooked, transcript_path=str(transcript)) as agent:
         hooked.substitute("f", "line 5", "theirs")
         agent.read("f")
+        agent.write("own", "text\n")
         transcript.write_text('{"type":"thread_rolled_back"}\n{"$rewindTo":"1"}\n')
         agent.more |= {"turn_id": "next", "removed": "msg_1"}
         agent.hook("start", {"hook_event_name": "BeforeAgent"} if name == "gemini" else {})
+        assert GUARD not in agent.write("own", "other\n")
         assert "+theirs" in agent.write("f", LINES)
         agent.read("f")
         assert GUARD not in agent.write("f", LINES)
@@ -107,6 +111,22 @@ def test_a_placeholder_for_most_of_a_file(sessions, hooked, comment):
     assert hooked.apply(whole, "--literal", "--check")["ok"]
     assert GUARD not in agent.write("f", f"{LINES}{comment}\n")
     assert GUARD not in agent.write("f", "# The other file has all of this now.\n")
+
+
+PLACEHOLDERS = """# ...|// ...|# rest of file|// Rest of the code remains
+    |// existing code|# (unchanged)
+    |# keep existing code|# ... more functions ...|pass  # ... rest unchanged ...|... the rest ...
+    |{/* other methods unchanged */}|[rest of the file omitted]|\u2026 existing code \u2026"""
+CONTENT = """...rest|...existing,|(...rest) => f(rest)|[first, ...rest] = xs
+    |* @param {...any} rest|...
+    |# Other keys are left unchanged.|// Returns the original string unchanged.|# Other functions
+    |# The rest of the line is a comment.|# Existing tests rely on this.|print("...")"""
+
+
+@pytest.mark.parametrize("line", map(str.strip, f"{PLACEHOLDERS}|{CONTENT}".split("|")))
+def test_what_counts_as_a_placeholder(line):
+    is_placeholder = line in map(str.strip, PLACEHOLDERS.split("|"))
+    assert placeholder_in(LINES.encode(), line.encode()) == (line if is_placeholder else None)
 
 
 @pytest.mark.parametrize(

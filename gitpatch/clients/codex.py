@@ -21,10 +21,10 @@ def read_event(payload: Payload) -> Event | None:
         return None
     event = event_of(payload, what)
     given = payload.get("tool_input")
-    if isinstance(given, dict) and given.get("workdir"):
-        # The versions that leave it out of `cwd` have it here.
-        folder = os.path.join(event.folder, given["workdir"])
-        event = event._replace(folder=folder if os.path.isdir(folder) else event.folder)
+    workdir = given.get("workdir") if isinstance(given, dict) else None
+    # The versions that leave it out of `cwd` have it here.
+    if workdir and not event.folder.endswith(os.sep + os.path.normpath(workdir)):
+        event = event._replace(folder=os.path.join(event.folder, workdir))
     if turn := payload.get("turn_id"):
         return event._replace(turn=turn, last_rewind=partial(_last_rewind, payload))
     return event

@@ -15,6 +15,7 @@ _OUR_TOOLS = "mcp__apply.tagged__.*"
 _CLAUDE_WRITERS = "Edit|MultiEdit|Write|NotebookEdit|Bash"
 _GEMINI_READERS = "read_file|read_many_files|grep_search"
 _GEMINI_WRITERS = "replace|write_file|run_shell_command"
+_WRITERS = {"claude": _CLAUDE_WRITERS, "codex": "apply_patch|Bash", "gemini": _GEMINI_WRITERS}
 _TOML_TABLE = re.compile(
     r"(?m)^\n?\[mcp_servers\.apply-tagged\]\ncommand = .*\nargs = .*\n(?=\s*(?:\[|\Z))"
 )
@@ -97,7 +98,7 @@ def posix_hook_command(client: str) -> str:
 
 
 def has_posix_hooks(client: str, text: str) -> bool:
-    return json.dumps(posix_hook_command(client)) in text
+    return client != "copilot" and json.dumps(posix_hook_command(client)) in text
 
 
 def settings_files(client: str, plugin: str) -> list[SettingsFile]:
@@ -123,6 +124,22 @@ def settings_files(client: str, plugin: str) -> list[SettingsFile]:
         SettingsFile(".opencode/plugins/apply-tagged.js", partial(_edit_own_file, code)),
         _json_file("opencode.json", partial(_set_opencode_server, servers)),
     ]
+
+
+def watches_writes(client: str, settings: Any) -> bool:
+    """Whether our hooks run before and after each of a client's tools that write."""
+    tools = _WRITERS[client].split("|")
+    ours = our_hooks(settings)
+    return all(
+        any(
+            tool in str(settings["hooks"][event][n].get("matcher", tool))
+            for n, _ in ours.get(event, ())
+        )
+        for event in (
+            ("BeforeTool", "AfterTool") if client == "gemini" else ("PreToolUse", "PostToolUse")
+        )
+        for tool in tools
+    )
 
 
 def our_hooks(settings: Any) -> dict[str, list[tuple[int, int]]]:
@@ -174,7 +191,9 @@ def _set_hooks(client: str, settings: Any, wanted: bool) -> None:
             continue
         places = found.get(event, [])
         if is_wanted and len(places) == 1 and len(groups[places[0][0]]["hooks"]) == 1:
-            groups[places[0][0]] = ours
+            # A team's own keys, such as a timeout, stay.
+            group = groups[places[0][0]]
+            group |= ours | {"hooks": [group["hooks"][0] | command]}
             continue
         for number, at in reversed(found.get(event, ())):
             del groups[number]["hooks"][at]

@@ -4,15 +4,22 @@ import re
 
 from gitpatch.anchors import split_lines, to_text
 
-_COMMENT = re.compile(rb"(?:#|//|/?\*|\{/\*|<!--|--|;|%|\[|\(|\.\.\.|\xe2\x80\xa6).{0,200}")
-_SIGNS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"\.\.\.|\u2026",
-        r"\b(?:rest|remainder|existing|remaining|previous|original|other|everything else)\b",
-        r"\b(?:unchanged|omitted|truncated|the same|same as|as (?:before|is)|(?:goes|code) here)\b",
-    )
-]
+_COMMENT = re.compile(
+    r"""(?:(?:pass\s+)?(?:\#+|//+|\{?/?\*+|<!--|--|;+|%|"{3})|(?=(?:\.\.\.|\u2026)\s|[\[(]\W*\w+\ ))
+    [\s(\[]*(.{1,120}?)[\s)\]]*(?:\*/\}?|-->|"{3})?""",
+    re.VERBOSE,
+)
+_PLACEHOLDER = re.compile(
+    r"""(?:\.\.\.|\u2026)(?:\W.*)?
+    | unchanged\W*
+    | (?:the\ )?(?:rest|remainder)\ (?:of\ (?:the\ |your\ )?)?(?:{code}|{same}).*
+    | (?:keep\ |all\ )?(?:the\ )?(?:existing|remaining|previous|original)\ {code}(?:\W*|.*{same}.*)
+    | (?:all\ )?(?:other\ {code}|everything\ else).*(?:{same}|\.\.\.).*""".format(
+        code="(?:code|file|content|class|module|lines|function|method|import|test|implementation)e?s?",
+        same="(?:unchanged|omitted|the\\ same|as\\ before|here)",
+    ),
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def placeholder_in(old: bytes, new: bytes) -> str | None:
@@ -23,6 +30,7 @@ def placeholder_in(old: bytes, new: bytes) -> str | None:
     known, kept = set(before), set(after)
     if len(after) >= len(before) or 2 * sum(line in kept for line in before) >= len(before):
         return None
-    comments = (to_text(line) for line in after if line not in known and _COMMENT.fullmatch(line))
-    # One sign alone is in many a real comment.
-    return next((c for c in comments if sum(bool(sign.search(c)) for sign in _SIGNS) > 1), None)
+    comments = (_COMMENT.fullmatch(to_text(line)) for line in after if line not in known)
+    return next(
+        (found[0] for found in comments if found and _PLACEHOLDER.fullmatch(found[1])), None
+    )

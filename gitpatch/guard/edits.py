@@ -23,8 +23,11 @@ from gitpatch.log.others import Others
 from gitpatch.log.scanner import LARGEST_FILE
 from gitpatch.repo import disk
 
-Action = Literal["write", "replace", "delete", "edit", "drop"]
-"""To replace is a shell's write. To drop is to write over lines that were never shown."""
+Action = Literal["write", "replace", "delete", "edit", "drop", "unknown"]
+"""To replace is a shell's write. To drop is to write over lines that were never shown.
+
+`unknown` stands for any of them, if what the conversation saw is not known.
+"""
 
 
 class Conflict(NamedTuple):
@@ -133,6 +136,7 @@ class Guard:
         writers = [] if is_ignored else self._writers_of(path, file, blocks)
         top = log.workspace.location.top
         versions = file.seen, file.current
+        action = "unknown" if file.seen is None and self._conversation.has_lost_track else action
         self.conflicts.append(Conflict(top, path, action, *versions, blocks, is_ignored, writers))
         note_denial(log.database, self._conversation.writer, [path] * bool(writers))
 

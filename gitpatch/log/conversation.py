@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from enum import IntEnum
 from functools import cached_property
+from itertools import takewhile
 
 from xxhash import xxh3_128_hexdigest
 
@@ -104,6 +105,11 @@ class Conversation:
                 for table in "seen", "glimpses":
                     self._database.rows(f"DELETE FROM {table} WHERE conversation = ?", self.id)
             self._database.set_fact(fact, json.dumps([turn, found]))
+
+    @property
+    def has_lost_track(self) -> bool:
+        """Whether it may have been shown versions of which the log knows nothing."""
+        return self._knows in (Knows.NOTHING, Knows.UNCHANGED)
 
     @cached_property
     def worktree(self) -> Worktree:
@@ -250,7 +256,9 @@ class Conversation:
             first = "id = (SELECT min(id) FROM changes WHERE path = ? AND id > ?)"
             later = self.log.changes(first, os.fsencode(path), self._began)
             if later and self._knows == Knows.UNCHANGED:
-                return None
+                since = takewhile(lambda change: change.id > self._began, self.log.history(path))
+                is_own = all(c.writer == self.writer and not c.is_guess for c in since)
+                return current if is_own else None
             version = later[0].before if later else self.log.last_version(path)
         if version is None or (version.disk and not self.log.tree(self._head).entry(path)):
             # The log knows nothing of an ignored file until it is needed.

@@ -8,14 +8,17 @@ import sys
 from collections.abc import Iterator
 
 from gitpatch.clients import NAMES, PROBE
-from gitpatch.clients.settings import has_posix_hooks, hook_command, our_hooks, posix_hook_command
+from gitpatch.clients.settings import (
+    has_posix_hooks,
+    hook_command,
+    posix_hook_command,
+    watches_writes,
+)
 from gitpatch.ops.client_trust import CHECKS, SkippedHooks
 from gitpatch.ops.clients import files_of, outside_the_cone, text_of, tracked_settings
 from gitpatch.ops.hooks.dispatcher import DISPATCHER
 from gitpatch.repo.processes import run_in_users_shell
 from gitpatch.repo.workspace import Workspace
-
-_TOOL_EVENTS = ({"PreToolUse", "PostToolUse"}, {"BeforeTool", "AfterTool"})
 
 
 def missing_steps(workspace: Workspace) -> dict[str, SkippedHooks | None]:
@@ -58,10 +61,8 @@ def _steps(workspace: Workspace, client: str) -> Iterator[SkippedHooks]:
 
 
 def _is_of_earlier_version(client: str, text: str) -> bool:
-    if client == "opencode" or not has_posix_hooks(client, text):
-        return has_posix_hooks(client, text)
-    events = {event for event, places in our_hooks(json.loads(text)).items() if places}
-    return any(events >= needed for needed in _TOOL_EVENTS)
+    is_plugin = client == "opencode"
+    return has_posix_hooks(client, text) and (is_plugin or watches_writes(client, json.loads(text)))
 
 
 def _probe(workspace: Workspace, command: str, shell: str | None) -> str | None:

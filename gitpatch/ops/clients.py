@@ -1,5 +1,6 @@
 """Add our hooks and MCP server to the project's settings for a client, or take them out."""
 
+import json
 import os
 import posixpath
 from collections.abc import Container, Iterable
@@ -14,8 +15,6 @@ from gitpatch.errors import Notice, failure
 from gitpatch.ops.hooks.dispatcher import read_script, template
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
-from gitpatch.repo.index import Index
-from gitpatch.repo.sources import IndexSource
 from gitpatch.repo.workspace import Workspace
 
 
@@ -35,16 +34,28 @@ def text_of(workspace: Workspace, path: str) -> str:
 
 def tracked_settings(workspace: Workspace, clients: Iterable[str]) -> list[str]:
     """Return the files that have our settings in the index. Those are the team's."""
-    repository = workspace.require_repository()
-    if not workspace.has_worktree:
-        return []
-    index, top = IndexSource(repository, Index(repository)), workspace.location.top
     found = []
-    for path in (file.path for client in dict.fromkeys(clients) for file in files_of(client)):
-        real = os.path.relpath(os.path.realpath(os.path.join(top, path)), top).replace(os.sep, "/")
-        file = None if real.startswith("../") else index.read(real)
-        found += [path] if file and SERVER.encode() in file.data else []
+    for file in (file for client in dict.fromkeys(clients) for file in files_of(client)):
+        text = _tracked_text(workspace, file.path)
+        with suppress(ValueError):
+            found += [file.path] if SERVER in text and file.edit(text, False) != text else []
     return found
+
+
+def _tracked_text(workspace: Workspace, path: str) -> str:
+    repository, top = workspace.require_repository(), workspace.location.top
+    real = os.path.relpath(os.path.realpath(os.path.join(top, path)), top).replace(os.sep, "/")
+    if real.startswith("../") or not workspace.has_worktree:
+        return ""
+    return to_text(repository.git.attempt("cat-file", "blob", f":0:{real}").stdout)
+
+
+def _as_tracked(workspace: Workspace, path: str, text: str) -> str:
+    """Return the layout that git has for some JSON, which we may have changed by adding to it."""
+    tracked = _tracked_text(workspace, path)
+    with suppress(ValueError):
+        return tracked if json.loads(tracked) == json.loads(text or "{}") else text
+    return text
 
 
 def outside_the_cone(workspace: Workspace, path: str) -> str | None:
@@ -63,8 +74,9 @@ def upgrade_offers(workspace: Workspace) -> list[Notice]:
     return [
         Notice(
             "outdated-settings",
-            f"the hooks in {path} do not run under fish or PowerShell. To rewrite them for all "
-            f"shells, run `git apply-tagged install --client {client}`, and commit that"
+            f"the hooks in {path} are from an earlier version: they miss some events, and do not "
+            "run under fish or PowerShell. Run "
+            f"`git apply-tagged install --client {client}`, and commit that"
             + ". Codex then asks everyone to approve them again"
             * (client == "codex"),
         )
@@ -95,6 +107,7 @@ def plan_settings(
             hint = "mend it, or move it away, and run this again; JSON must have no comments"
             raise failure("parse", f"cannot be changed: {error}", hint, path=file.path) from None
         if new != text:
+            new = new if wanted else _as_tracked(workspace, file.path, new)
             # A symlink that came with a clone must not lead us to the user's own settings.
             path = workspace.location.locate(real)
             is_kept = bool(new) or path != file.path

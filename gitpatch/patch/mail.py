@@ -42,7 +42,7 @@ def without_messages(data: bytes) -> bytes | None:
     return bare and b"".join(line if kept == _HIDDEN else kept for line, kept in pairs)
 
 
-def without_signature(mail: bytes) -> bytes:
+def _without_signature(mail: bytes) -> bytes:
     """Blank the signature right below the last hunk, also where it looks like more of the hunk."""
     hunk = _COUNTS.match(mail, mail.rfind(b"\n@@ -") + 1) if b"\n-- \n" in mail else None
     if hunk is None:
@@ -51,7 +51,9 @@ def without_signature(mail: bytes) -> bytes:
     lines = split_lines(mail[hunk.end() :])
     for at, line in enumerate(lines):
         if old <= 0 and new <= 0 and not line.startswith((b"\\", b"\n")):
-            if old or new or line != b"-- \n" or any(map(_OPENER.match, lines[at + 2 :])):
+            # With more of the mail below, the counts are wrong, and this removes the line `- `.
+            goes_on = line in lines[at + 1 :] or any(map(_OPENER.match, lines[at + 2 :]))
+            if old or new or line != b"-- \n" or goes_on:
                 break
             return mail[: hunk.end()] + b"".join(lines[:at]) + b"\n" * (len(lines) - at)
         if old > 0 or new > 0:
@@ -77,7 +79,7 @@ def _without_messages(data: bytes) -> bytes | None:
         return None
     parts = [data[: starts[0]]]
     for start, end in pairwise([*starts, len(data)]):
-        lines = split_lines(without_signature(data[start:end]))
+        lines = split_lines(_without_signature(data[start:end]))
         unclear = _blank_message(lines)
         if unclear is not None:
             raise Cursor(data).error(

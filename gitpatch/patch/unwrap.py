@@ -5,7 +5,7 @@ import re
 
 from gitpatch.errors import failure
 from gitpatch.patch.cursor import BLOCK_START
-from gitpatch.patch.mail import without_messages, without_signature
+from gitpatch.patch.mail import without_messages
 
 _WIDE_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -22,7 +22,6 @@ _ENCODED_MAIL = re.compile(
     rb"^Content-(?:Transfer-Encoding: *(?:quoted-printable|base64)|Type: *multipart/)",
     re.MULTILINE | re.IGNORECASE,
 )
-_GITS_START = re.compile(rb"diff --git .*\n(?:.* mode \d+\n)*index [0-9a-f]{7,}\.\.")
 _COLOURED_HEADER = re.compile(rb"^\x1b\[[0-9;]*m(?:diff --git |--- |@@ )", re.MULTILINE)
 
 
@@ -40,8 +39,7 @@ def unwrap(data: bytes) -> bytes:
         data = b"".join(map(_decode_mail, _NEXT_MAIL.split(data)))
     bare = without_messages(data)
     if _FLUSH_OPENER.search(data):
-        # Git counts right, so what follows its last hunk is no part of that.
-        return bare or (without_signature(data) if _GITS_START.match(data) else data)
+        return bare or data
     if _COLOURED_HEADER.search(data):
         # Stripping the colours would also strip escapes that belong to the files.
         raise failure("parse", "the patch holds colour codes", "write it with --no-color")

@@ -13,7 +13,7 @@ from xxhash import xxh3_128_hexdigest
 
 from gitpatch.engine.files import parents
 
-BINARY = getattr(os, "OBINARY", 0)
+BINARY = getattr(os, "O_BINARY", 0)
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = _RENAME_SWAP = 2

@@ -25,6 +25,7 @@ _FINDINGS = {
     "replace": _CHANGED + "this command would take that change back",
     "delete": _CHANGED + "deleting it would lose that change",
     "edit": _CHANGED + "this edit's old text is no longer where you saw it",
+    "unknown": "may have changed since you saw it, which is not known, as after a fork or a rewind",
     "drop": "has uncommitted work that you were never shown, and this would drop it",
 }
 _REMEDIES = {
@@ -32,6 +33,7 @@ _REMEDIES = {
     "replace": "Read the file. Then edit it, or write it again, and keep that change.",
     "delete": "If the file must still go, read it, and then delete it again.",
     "edit": "Send the edit again, quoting whole lines exactly as they are now.",
+    "unknown": "Read the file, and then try again.",
     "drop": "Read the file. Then edit it, or write it again, and keep that work.",
 }
 
@@ -46,6 +48,7 @@ def denial_lines(verdict: Verdict, room: int) -> Iterator[str]:
     for path, comment in verdict.placeholders[:LISTED_FILES]:
         yield safe(f"git apply-tagged: most of {path} would be replaced by the comment: {comment}")
         yield "Nothing fills that in. Edit only the lines that change, or write all of the file."
+        yield "If the rest is meant to go, leave that comment out."
     if verdict.rejections:
         from gitpatch.report.problems import problems_text
         from gitpatch.report.style import plain
