@@ -57,6 +57,17 @@ def test_a_rewind_takes_back_what_was_read(hooked, tmp_path, name):
         assert GUARD not in agent.write("f", LINES)
 
 
+def test_a_rewind_does_not_make_a_subagents_lines_seen(hooked, tmp_path):
+    set_up(hooked, "codex")
+    transcript = tmp_path / "transcript"
+    with Replayed("codex", hooked, transcript_path=str(transcript)) as agent:
+        agent.read("f")
+        Replayed("codex", hooked, agent_id="helper").edit("f", "line 5\n", "five\n")
+        transcript.write_text('{"type":"thread_rolled_back"}\n')
+        agent.more |= {"turn_id": "next"}
+        assert "+five" in agent.write("f", LINES)
+
+
 def test_what_geminis_subagent_reads_is_not_its_parents(hooked):
     set_up(hooked, "gemini")
     delegation = {"tool_name": "invoke_agent", "tool_input": {"agent_name": "generalist"}}
@@ -116,14 +127,18 @@ def test_a_placeholder_for_most_of_a_file(sessions, hooked, comment):
 PLACEHOLDERS = """# ...|// ...|# rest of file|// Rest of the code remains
     |// existing code|# (unchanged)
     |# keep existing code|# ... more functions ...|pass  # ... rest unchanged ...|... the rest ...
-    |{/* other methods unchanged */}|[rest of the file omitted]|\u2026 existing code \u2026"""
+    |{/* other methods unchanged */}|[rest of the file omitted]|\u2026 existing code \u2026
+    |// ...existing code...|# ...rest of the code|# Existing handlers remain unchanged
+    |// Rest of the component remains the same"""
 CONTENT = """...rest|...existing,|(...rest) => f(rest)|[first, ...rest] = xs
     |* @param {...any} rest|...
     |# Other keys are left unchanged.|// Returns the original string unchanged.|# Other functions
-    |# The rest of the line is a comment.|# Existing tests rely on this.|print("...")"""
+    |# The rest of the line is a comment.|# Existing tests rely on this.|print("...")
+    |# Other modules import these names from here.|# The rest of the code lives in core.py|... )
+    |# ... and then retry once|# Original implementation|[other, unchanged]"""
 
 
-@pytest.mark.parametrize("line", map(str.strip, f"{PLACEHOLDERS}|{CONTENT}".split("|")))
+@pytest.mark.parametrize("line", [*map(str.strip, f"{PLACEHOLDERS}|{CONTENT}".split("|"))])
 def test_what_counts_as_a_placeholder(line):
     is_placeholder = line in map(str.strip, PLACEHOLDERS.split("|"))
     assert placeholder_in(LINES.encode(), line.encode()) == (line if is_placeholder else None)

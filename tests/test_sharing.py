@@ -129,7 +129,8 @@ def test_a_removed_note_stays_removed(remote):
         assert kept in repo.git("notes", "--ref", NOTES, "list")
 
 
-def test_a_removed_note_does_not_come_back_from_a_second_remote(remote):
+@pytest.mark.parametrize("order", [["fork", "origin", "fork"], ["origin", "fork"]])
+def test_a_removed_note_does_not_come_back_from_a_second_remote(remote, order):
     fork, author = remote.clone("fork.git", "--bare"), clone_of(remote, "author")
     author.git("remote", "add", "fork", fork.path)
     wrong = record(author, "a")
@@ -140,9 +141,23 @@ def test_a_removed_note_does_not_come_back_from_a_second_remote(remote):
     maintainer.git("push", "-q")
     assert remote.note(wrong)
     author.git("notes", "--ref", NOTES, "remove", wrong)
-    for name in "fork", "origin", "fork":
+    for name in order:
         author.tool("sync", name)
     assert [repo.note(wrong) for repo in (author, fork, remote)] == [[]] * 3
+
+
+def test_a_note_that_was_pruned_comes_back_with_its_commit(remote):
+    fork, author = remote.clone("fork.git", "--bare"), clone_of(remote, "author")
+    commit = record(author, "a")
+    author.git("push", "-q", fork.path, "main")
+    pruner = clone_of(remote, "pruner")
+    pruner.tool("sync", "--fetch-only", fork.path)
+    pruner.git("notes", "--ref", NOTES, "prune")
+    record(author, "b")
+    author.git("push", "-q")
+    pruner.git("pull", "-q")
+    pruner.tool("sync")
+    assert remote.note(commit) and pruner.note(commit)
 
 
 def test_a_note_that_is_put_back_stays(remote):

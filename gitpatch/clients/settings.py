@@ -191,9 +191,9 @@ def _set_hooks(client: str, settings: Any, wanted: bool) -> None:
             continue
         places = found.get(event, [])
         if is_wanted and len(places) == 1 and len(groups[places[0][0]]["hooks"]) == 1:
-            # A team's own keys, such as a timeout, stay.
-            group = groups[places[0][0]]
-            group |= ours | {"hooks": [group["hooks"][0] | command]}
+            # A team may have set a timeout.
+            timeout = {k: v for k, v in groups[places[0][0]]["hooks"][0].items() if k == "timeout"}
+            groups[places[0][0]] = ours | {"hooks": [command | timeout]}
             continue
         for number, at in reversed(found.get(event, ())):
             del groups[number]["hooks"][at]

@@ -4,20 +4,15 @@ import re
 
 from gitpatch.anchors import split_lines, to_text
 
-_COMMENT = re.compile(
-    r"""(?:(?:pass\s+)?(?:\#+|//+|\{?/?\*+|<!--|--|;+|%|"{3})|(?=(?:\.\.\.|\u2026)\s|[\[(]\W*\w+\ ))
-    [\s(\[]*(.{1,120}?)[\s)\]]*(?:\*/\}?|-->|"{3})?""",
-    re.VERBOSE,
-)
-_PLACEHOLDER = re.compile(
-    r"""(?:\.\.\.|\u2026)(?:\W.*)?
-    | unchanged\W*
-    | (?:the\ )?(?:rest|remainder)\ (?:of\ (?:the\ |your\ )?)?(?:{code}|{same}).*
-    | (?:keep\ |all\ )?(?:the\ )?(?:existing|remaining|previous|original)\ {code}(?:\W*|.*{same}.*)
-    | (?:all\ )?(?:other\ {code}|everything\ else).*(?:{same}|\.\.\.).*""".format(
-        code="(?:code|file|content|class|module|lines|function|method|import|test|implementation)e?s?",
-        same="(?:unchanged|omitted|the\\ same|as\\ before|here)",
-    ),
+_LONGEST = 200
+_OPENING = re.compile(r"""(?:pass\s+)?(?:#+|//+|\{?/?\*+|<!--|--|;+|%|"{3})|\.\.\. |\[""")
+_PHRASE = re.compile(
+    r"""(?:(?:the\ |all\ )?(?:
+        (?P<plain>(?:rest|remainder)\ of(?:\ the|\ your)?\ \w+|(?:keep\ )?existing\ code)
+        | (?:rest|existing|remaining|previous|original|other|more|everything\ else)(?:\ \w+){0,2}?
+    )\ ?)?
+    (?P<same>(?:(?:is|are|remains?|stays?)\ )?(?:unchanged|omitted|the\ same|as\ before)
+        | remains? | goes\ here)?""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -30,7 +25,18 @@ def placeholder_in(old: bytes, new: bytes) -> str | None:
     known, kept = set(before), set(after)
     if len(after) >= len(before) or 2 * sum(line in kept for line in before) >= len(before):
         return None
-    comments = (_COMMENT.fullmatch(to_text(line)) for line in after if line not in known)
-    return next(
-        (found[0] for found in comments if found and _PLACEHOLDER.fullmatch(found[1])), None
-    )
+    added = (to_text(line) for line in after if line not in known and len(line) < _LONGEST)
+    return next(filter(_is_placeholder, added), None)
+
+
+def _is_placeholder(line: str) -> bool:
+    """Whether a line is a comment that says only that the rest is left out."""
+    line = line.replace("\u2026", "...")
+    opening = _OPENING.match(line)
+    words = " ".join(re.findall(r"\w+", line[opening.end() :])) if opening else None
+    if words is None or not (found := _PHRASE.fullmatch(words)):
+        return False
+    if line.startswith(("[", "...")) and (" " not in words or "," in line):
+        # That is a list, or goes on with a doctest.
+        return False
+    return bool(found["plain"] or found["same"]) or "..." in line

@@ -257,7 +257,7 @@ class Conversation:
             later = self.log.changes(first, os.fsencode(path), self._began)
             if later and self._knows == Knows.UNCHANGED:
                 since = takewhile(lambda change: change.id > self._began, self.log.history(path))
-                is_own = all(c.writer == self.writer and not c.is_guess for c in since)
+                is_own = all(map(self._has_made, since))
                 return current if is_own else None
             version = later[0].before if later else self.log.last_version(path)
         if version is None or (version.disk and not self.log.tree(self._head).entry(path)):
@@ -302,8 +302,12 @@ class Conversation:
             stash.path,
             seen,
             current,
-            lambda c: c.step.conversation == self.id and c.writer == self.writer and not c.is_guess,
+            self._has_made,
         )
+
+    def _has_made(self, change: Change) -> bool:
+        is_its_step = change.step.conversation == self.id
+        return is_its_step and change.writer == self.writer and not change.is_guess
 
     def with_lines_of(
         self, path: str, seen: bytes | None, current: bytes | None, is_own: Callable[[Change], bool]

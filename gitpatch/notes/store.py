@@ -148,13 +148,15 @@ def merge(repository: Repository, theirs: str) -> None:
 def _taken_out_elsewhere(
     repository: Repository, theirs: str, commits: Container[str]
 ) -> Iterator[tuple[str, set[bytes]]]:
-    """Yield the lines that we and another remote have removed from these commits' notes.
+    """Yield the lines that we or another remote have removed from these commits' notes.
 
     Remotes share no history, so `theirs` may bring such a line as if it were new. If it has had a
     removal of its own, the line was put back on purpose.
     """
     ours = Notes.current(repository)
-    for blob, path in _removals(repository, f"--glob={FETCHED}", f"^{theirs}", "--"):
+    # A prune only says that its clone lacked the commit.
+    span = ("--invert-grep", "--grep=git notes prune", REF, f"--glob={FETCHED}", f"^{theirs}")
+    for blob, path in _removals(repository, *span, "--"):
         if (commit := path.replace("/", "")) in commits:
             gone = set(_lines(repository.require(blob))) - set(_lines(ours.read(commit) or b""))
             if gone and not _removals(repository, theirs, "--", f":/{path}"):

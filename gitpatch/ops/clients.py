@@ -47,14 +47,15 @@ def _tracked_text(workspace: Workspace, path: str) -> str:
     real = os.path.relpath(os.path.realpath(os.path.join(top, path)), top).replace(os.sep, "/")
     if real.startswith("../") or not workspace.has_worktree:
         return ""
-    return to_text(repository.git.attempt("cat-file", "blob", f":0:{real}").stdout)
+    return to_text(repository.git.attempt("cat-file", "--filters", f":0:{real}").stdout)
 
 
 def _as_tracked(workspace: Workspace, path: str, text: str) -> str:
     """Return the layout that git has for some JSON, which we may have changed by adding to it."""
     tracked = _tracked_text(workspace, path)
     with suppress(ValueError):
-        return tracked if json.loads(tracked) == json.loads(text or "{}") else text
+        is_same = json.dumps(json.loads(tracked)) == json.dumps(json.loads(text or "{}"))
+        return tracked if is_same else text
     return text
 
 
