@@ -167,9 +167,9 @@ def test_trailers_find_records_again(topic, how):
     topic.commit_files({"other": "x\n"})
     if how == "squash":
         topic.git("merge", "--squash", "topic")
-        topic.git("commit", "-q", "--no-edit")
     else:
-        topic.git("-c", "core.hooksPath=/dev/null", "cherry-pick", "topic")
+        topic.git("cherry-pick", "--no-commit", "topic")
+    topic.git("commit", "-q", "--no-edit")
     assert topic.note() == []
     assert topic.verify_published() == VERIFIED
 
