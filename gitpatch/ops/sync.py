@@ -53,9 +53,9 @@ def sync(
     return Synced(remote, fetched or any(d.fetched for d in done), any(d.pushed for d in done))
 
 
-def send_notes(place: str, remote: str, pushing: Sequence[str]) -> list[Notice]:
+def send_notes(destination: str, remote: str, pushing: Sequence[str]) -> list[Notice]:
     """Sync with a remote's name or URL in another process. Return a warning unless that is done."""
-    arguments = ["sync", f"--pushing={' '.join(pushing[:_PUSHED_REFS])}", "--", place]
+    arguments = ["sync", f"--pushing={' '.join(pushing[:_PUSHED_REFS])}", "--", destination]
     status, errors = run_detached(arguments, _PATIENCE)
     if status == 0:
         return []

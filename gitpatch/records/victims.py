@@ -53,7 +53,7 @@ def _writers(
         history.read_commit(repository, commit) for commit in dict.fromkeys(blamed) if commit
     )
     # Git blames the boundary of a shallow clone for everything older.
-    return [commit for commit in commits if all(map(repository.read, commit.parents))]
+    return [commit for commit in commits if history.has_parents(repository, commit)]
 
 
 def _deleters(
@@ -75,7 +75,7 @@ def _changes(repository: Repository, parent: str, path: str) -> Iterator[tuple[C
     query = ("--literal-pathspecs", "rev-list", f"-{_SOUGHT_COMMITS}", "--no-merges", parent)
     for name in repository.git.line(*query, "--", path).split():
         commit = history.read_commit(repository, name)
-        if all(map(repository.read, commit.parents)):
+        if history.has_parents(repository, commit):
             old, new = (
                 TreeSource.of_commit(repository, c).read(path) for c in (commit.first_parent, name)
             )

@@ -86,7 +86,7 @@ def diff_commits(repository: Repository, ids: Sequence[str]) -> Iterator[CommitD
     has_boundary = is_shallow(repository)
     for at in range(0, len(ids), _COMMITS_AT_ONCE):
         commits = [read_commit(repository, commit) for commit in ids[at : at + _COMMITS_AT_ONCE]]
-        whole = [c for c in commits if not has_boundary or all(map(repository.read, c.parents))]
+        whole = [c for c in commits if not has_boundary or has_parents(repository, c)]
         deltas = commit_deltas(repository, whole)
         for commit in commits:
             if commit.id not in deltas:
@@ -95,6 +95,11 @@ def diff_commits(repository: Repository, ids: Sequence[str]) -> Iterator[CommitD
                 yield diff_commit(repository, commit)
             else:
                 yield CommitDiff(commit, commit.first_parent, deltas[commit.id])
+
+
+def has_parents(repository: Repository, commit: Commit) -> bool:
+    """Whether this clone has all of a commit's parents. At a shallow boundary it has not."""
+    return all(map(repository.read, commit.parents))
 
 
 def read_commit(repository: Repository, commit_id: str) -> Commit:

@@ -34,47 +34,50 @@ def before_push(workspace: Workspace, remote: str, url: str, lines: str) -> list
     given = [
         Update(*fields) for line in lines.split("\n") if len(fields := line.rsplit(" ", 3)) == 4
     ]
-    updates = [u for u in given if u.new.strip("0") and not u.remote_ref.startswith("refs/notes/")]
-    place = remote if config.all(f"remote.{remote}.url") == [url] else url
+    updates = [u for u in given if not (u.is_deletion or u.remote_ref.startswith("refs/notes/"))]
+    destination = remote if config.all(f"remote.{remote}.url") == [url] else url
     notices = []
     # Moving the ref under a push that includes it would fail that push.
     has_notes_along = any(update.remote_ref == REF for update in given)
     # Whoever calls this hook by themselves does so for the notes.
     syncs = config.flag("applyTagged.sync", default=_HOOK_PID not in os.environ)
     if syncs and not has_notes_along and not _is_dry_run():
-        notices += _send(repository, place, remote, updates)
+        notices += _send(repository, destination, remote, updates)
     reports = []
     try:
         reports = verify_push(workspace, remote, updates)
-        for update in updates[:1]:
-            policy_of(repository, repository.find_revision(update.new, "commit"))
+        if updates:
+            # This raises for a broken policy, which would stop the check once it is merged.
+            policy_of(repository, repository.find_revision(updates[0].new, "commit"))
     except GitPatchError as error:
         notices.append(Notice("policy", f"{error}; {error.problems[0].hint}"))
     if not (syncs or has_notes_along or config.get("applyTagged.sync")):
-        notices += _unsent(repository, place, remote, reports)
+        notices += _unsent(repository, destination, remote, reports)
     return notices + warnings_of(reports)
 
 
-def _send(repository: Repository, place: str, remote: str, updates: list[Update]) -> list[Notice]:
+def _send(
+    repository: Repository, destination: str, remote: str, updates: list[Update]
+) -> list[Notice]:
     """Share the notes, unless the remote is known to have all that it may get."""
     store.merge_fetched(repository)
-    theirs = Notes(repository, repository.read_ref(tracking_ref(repository, place)))
+    theirs = Notes(repository, repository.read_ref(tracking_ref(repository, destination)))
     gets = list(dict.fromkeys(update.new for update in updates))
-    has = repository.present(update.old for update in updates if update.old.strip("0"))
+    has = repository.present(tip for update in updates for tip in update.remote_tips)
     has += history.ref_tips(repository, f"refs/remotes/{remote}")
     outgoing.make_ready(repository, theirs, has, gets, looks_back=False)
     # Of a URL, only the remote itself can tell what it has.
-    perhaps = history.ref_tips(repository, "refs/heads") if place != remote or not has else []
+    perhaps = history.ref_tips(repository, "refs/heads") if destination != remote or not has else []
     if not outgoing.edits_for(repository, theirs, [*has, *gets, *perhaps]):
         return []
-    return send_notes(place, remote, gets)
+    return send_notes(destination, remote, gets)
 
 
 def _unsent(
-    repository: Repository, place: str, remote: str, reports: Sequence[CommitReport]
+    repository: Repository, destination: str, remote: str, reports: Sequence[CommitReport]
 ) -> list[Notice]:
     """Warn if commits pass only by notes that nothing sends."""
-    theirs = Notes(repository, repository.read_ref(tracking_ref(repository, place)))
+    theirs = Notes(repository, repository.read_ref(tracking_ref(repository, destination)))
     ours = Notes.current(repository)
     relying = (r.commit for r in reports if r.needs_record and (r.records or ours.read(r.commit)))
     if all(map(theirs.read, relying)):

@@ -8,6 +8,7 @@ from gitpatch.errors import GitPatchError, InputError, Notice, failure
 from gitpatch.ops.sync import fetch_notes, remote_refs
 from gitpatch.ops.verify.forges import ORIGIN, Job, credentials
 from gitpatch.ops.verify.policy import CI_DEFAULTS, FILE, Demands, policy_of
+from gitpatch.ops.verify.requirements import ABOUT_RECORDS
 from gitpatch.ops.verify.verification import CommitReport, Verification
 from gitpatch.repo import history
 from gitpatch.repo.git import GitResult, git_failure
@@ -16,7 +17,6 @@ from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
 
 _TARGET = "refs/apply-tagged/target"
-_ABOUT_RECORDS = ("unrecorded", "missing", "coverage")
 
 
 class Prepared(NamedTuple):
@@ -30,7 +30,7 @@ class Prepared(NamedTuple):
 
     def insist_on_notes(self, reports: Sequence[CommitReport]) -> None:
         """Raise if a commit fails for want of a record that the unread fork may have."""
-        lacking = [p for report in reports for p in report.problems if p.code in _ABOUT_RECORDS]
+        lacking = [p for report in reports for p in report.problems if p.code in ABOUT_RECORDS]
         if self.unread_fork and lacking:
             hint = f"let the job read that repository. Or, {lacking[0].hint}"
             raise failure("io", f"{self.unread_fork}; and so, {lacking[0].message}", hint)
@@ -100,7 +100,7 @@ def _excuse_in_queue(
     if not repository.present([head]):
         _check(_fetch(repository, ORIGIN, pull_ref))
     reports = Verification(workspace, history.commits_beyond(repository, [head], bases), demands)
-    lacks = any(problem.code in _ABOUT_RECORDS for each in reports for problem in each.problems)
+    lacks = any(problem.code in ABOUT_RECORDS for each in reports for problem in each.problems)
     return None if lacks else "the pull request's own commits meet the policy"
 
 

@@ -20,6 +20,15 @@ class Update(NamedTuple):
     remote_ref: str
     old: str
 
+    @property
+    def is_deletion(self) -> bool:
+        return not self.new.strip("0")
+
+    @property
+    def remote_tips(self) -> list[str]:
+        """The ref's commit on the remote, unless the push creates the ref."""
+        return [self.old] if self.old.strip("0") else []
+
 
 def verify_push(workspace: Workspace, remote: str, updates: list[Update]) -> list[CommitReport]:
     """Verify the commits that are new to the remote, each under its target's policy."""
@@ -27,7 +36,7 @@ def verify_push(workspace: Workspace, remote: str, updates: list[Update]) -> lis
     reports: dict[str, CommitReport] = {}
     for update in (u for u in updates if not u.remote_ref.startswith("refs/tags/")):
         name, target = _target(repository, remote, update)
-        known = repository.present(filter(None, (update.old.strip("0") and update.old, target)))
+        known = repository.present(filter(None, (*update.remote_tips, target)))
         if _branch_of(name) != _branch_of(update.remote_ref):
             known += _started_from(repository, update)
         commits = history.commits_beyond(repository, [update.new], known, outgoing.NEW_COMMITS)
@@ -64,7 +73,8 @@ def _target(repository: Repository, remote: str, update: Update) -> tuple[str, s
     """
     local = update.local_ref.removeprefix("refs/heads/")
     query = ("rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options")
-    names = [f"{local}@{{upstream}}"]
+    upstream = f"{local}@{{upstream}}"
+    names = [upstream]
     names += (
         f"refs/remotes/{each}/{branch}"
         for each in dict.fromkeys(("upstream", "origin", remote))
@@ -73,7 +83,7 @@ def _target(repository: Repository, remote: str, update: Update) -> tuple[str, s
     )
     for name in names:
         found = os.fsdecode(repository.git.attempt(*query, name).stdout).strip()
-        is_own_copy = name is names[0] and _branch_of(found) == _branch_of(update.remote_ref)
+        is_own_copy = name == upstream and _branch_of(found) == _branch_of(update.remote_ref)
         if found.startswith("refs/remotes/") and not is_own_copy:
             return found, repository.read_ref(found)
     return "", None

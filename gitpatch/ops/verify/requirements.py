@@ -15,6 +15,8 @@ from gitpatch.repo.config import Config
 from gitpatch.repo.history import Commit
 
 _WAIVER_FOR = {"unrecorded": NO_RECORD, "missing": NO_RECORD, "coverage": UNCOVERED}
+ABOUT_RECORDS = tuple(_WAIVER_FOR)
+"""The codes of the problems that a lack of records causes."""
 
 
 class Requirements:
