@@ -128,18 +128,14 @@ def settings_files(client: str, plugin: str) -> list[SettingsFile]:
 
 def watches_writes(client: str, settings: Any) -> bool:
     """Whether our hooks run before and after each of a client's tools that write."""
-    tools = _WRITERS[client].split("|")
     ours = our_hooks(settings)
-    return all(
-        any(
-            tool in str(settings["hooks"][event][n].get("matcher", tool))
-            for n, _ in ours.get(event, ())
-        )
-        for event in (
-            ("BeforeTool", "AfterTool") if client == "gemini" else ("PreToolUse", "PostToolUse")
-        )
-        for tool in tools
-    )
+    events = ("BeforeTool", "AfterTool") if client == "gemini" else ("PreToolUse", "PostToolUse")
+
+    def watches(event: str, tool: str) -> bool:
+        groups = (settings["hooks"][event][number] for number, _ in ours.get(event, ()))
+        return any(tool in str(group.get("matcher", tool)) for group in groups)
+
+    return all(watches(event, tool) for event in events for tool in _WRITERS[client].split("|"))
 
 
 def our_hooks(settings: Any) -> dict[str, list[tuple[int, int]]]:
@@ -191,11 +187,12 @@ def _set_hooks(client: str, settings: Any, wanted: bool) -> None:
             continue
         places = found.get(event, [])
         if is_wanted and len(places) == 1 and len(groups[places[0][0]]["hooks"]) == 1:
+            ((number, _),) = places
             # A team may have set a timeout.
-            timeout = {k: v for k, v in groups[places[0][0]]["hooks"][0].items() if k == "timeout"}
-            groups[places[0][0]] = ours | {"hooks": [command | timeout]}
+            timeout = {k: v for k, v in groups[number]["hooks"][0].items() if k == "timeout"}
+            groups[number] = ours | {"hooks": [command | timeout]}
             continue
-        for number, at in reversed(found.get(event, ())):
+        for number, at in reversed(places):
             del groups[number]["hooks"][at]
             if not groups[number]["hooks"]:
                 del groups[number]

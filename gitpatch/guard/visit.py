@@ -59,15 +59,9 @@ class Visit:
         self, names: Iterable[str], knows: Knows = Knows.HEAD, is_new: bool = False
     ) -> Iterator[Conversation]:
         """Yield the conversation in each worktree that holds one of these."""
-        event, session = self.event, conversation_id(self.client, self.event.session)
+        event = self.event
         for log in self.logs(names):
-            subagent = event.subagent or running_subagent(log, session)
-            if subagent != event.subagent and (
-                event.last_rewind or isinstance(event.what, events.Turn)
-            ):
-                # It is the user's turn, so none runs, though its end was never reported.
-                count_subagents(log, session, None)
-                subagent = ""
+            subagent = self._subagent(log)
             conversation = Conversation.open(
                 log, self.client, event.session, subagent, knows, is_new
             )
@@ -79,6 +73,17 @@ class Visit:
                     note_call(log, conversation.writer)
                 self.take_in(conversation)
             yield conversation
+
+    def _subagent(self, log: Log) -> str:
+        """Return the subagent that the event comes from, or "" for the main conversation."""
+        event, session = self.event, conversation_id(self.client, self.event.session)
+        subagent = event.subagent or running_subagent(log, session)
+        is_users_turn = event.last_rewind or isinstance(event.what, events.Turn)
+        if subagent != event.subagent and is_users_turn:
+            # None runs then, though its end was never reported.
+            count_subagents(log, session, None)
+            return ""
+        return subagent
 
     def logs(self, names: Iterable[str]) -> Iterator[Log]:
         tops = dict.fromkeys(worktree_around(real_path(self.folder, name)) for name in names)

@@ -47,17 +47,22 @@ def end_session(log: Log, key: str) -> None:
 
 def running_subagent(log: Log, key: str) -> str:
     """Return a name for the subagents that are running, of a client that does not name them."""
-    return str(log.database.fact(f"{key} delegated") or "").rstrip("+")
+    return _subagents(log, key)[0]
 
 
 def count_subagents(log: Log, key: str, change: int | None) -> None:
     """Note that one more runs, or one fewer. None says that none does."""
     with log.database.transaction():
-        # The name, with a plus sign for each.
-        known = str(log.database.fact(f"{key} delegated") or "")
-        running = max(known.count("+") + change, 0) if change else 0
-        name = (known.rstrip("+") or new_id()) + "+" * running if running else ""
-        log.database.set_fact(f"{key} delegated", name)
+        name, running = _subagents(log, key)
+        running = max(running + change, 0) if change else 0
+        fact = f"{name or new_id()} {running}" if running else ""
+        log.database.set_fact(f"{key} delegated", fact)
+
+
+def _subagents(log: Log, key: str) -> tuple[str, int]:
+    """Return the name that a session's running subagents share, and their number."""
+    name, _, running = str(log.database.fact(f"{key} delegated") or "").partition(" ")
+    return name, int(running or 0)
 
 
 def sessions_at_work(log: Log) -> set[str]:

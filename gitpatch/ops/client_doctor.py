@@ -73,6 +73,5 @@ def _probe(workspace: Workspace, command: str, shell: str | None) -> str | None:
     name, output, errors = run_in_users_shell(command, top, event, variables)
     if json.dumps({PROBE: True}).encode() in output:
         return None
-    return (
-        f"under {name}: {errors.strip().partition(chr(10))[0] or 'they do nothing in this clone'}"
-    )
+    first_error = errors.strip().partition("\n")[0]
+    return f"under {name}: {first_error or 'they do nothing in this clone'}"

@@ -59,18 +59,15 @@ def _codex(workspace: Workspace) -> Iterator[SkippedHooks]:
     is_rewritten = not has_posix_hooks("codex", text_of(workspace, ".codex/hooks.json"))
     for event, places in our_hooks(_setting(os.path.join(top, ".codex", "hooks.json"))).items():
         name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
+        outdated = {_former_hash(name, HOOKS["codex"].get(event))} if is_rewritten else set()
         for group, at in places:
             keys = (f"{each}/.codex/hooks.json:{name}:{group}:{at}" for each in tops)
             states = (_setting(config, "hooks", "state", key) for key in keys)
-            hashes = {s.get("trusted_hash") for s in states if s and s.get("enabled", True)} - {
-                None
-            }
-            if hashes <= (
-                {_former_hash(name, HOOKS["codex"].get(event))} if is_rewritten else set()
-            ):
-                reason = f"Codex skips our {event} hook until you approve it" + " again" * bool(
-                    hashes
-                )
+            approved = {s.get("trusted_hash") for s in states if s and s.get("enabled", True)}
+            approved.discard(None)
+            if approved <= outdated:
+                again = " again" if approved else ""
+                reason = f"Codex skips our {event} hook until you approve it{again}"
                 yield SkippedHooks(reason, "codex  # and review it in /hooks")
 
 
@@ -83,9 +80,8 @@ def _former_hash(event: str, matcher: str | None) -> str:
         "type": "command",
     }
     identity = {"event_name": event, "hooks": [hook]} | ({"matcher": matcher} if matcher else {})
-    return (
-        "sha256:" + hashlib.sha256(json.dumps(identity, separators=(",", ":")).encode()).hexdigest()
-    )
+    text = json.dumps(identity, separators=(",", ":"))
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
 def _copilot(workspace: Workspace) -> Iterator[SkippedHooks]:

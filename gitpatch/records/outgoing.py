@@ -81,9 +81,10 @@ def _relying_on_private(
     relying = set()
     for change in history.diff_commits(repository, [c for c in recent if c not in noted]):
         if isinstance(change, CommitDiff) and not change.commit.is_merge:
-            ours, theirs_too = everything.check(change), there.check(change)
-            known = {record.id for record in theirs_too.records}
-            if ours.missing != theirs_too.missing or any(r.id not in known for r in ours.records):
+            by_all, by_shared = everything.check(change), there.check(change)
+            known = {record.id for record in by_shared.records}
+            has_private = any(record.id not in known for record in by_all.records)
+            if has_private or by_all.missing != by_shared.missing:
                 relying.add(change.commit.id)
     return relying
 

@@ -55,8 +55,8 @@ class PartFinder:
             written = {token for token in listed if token[1] == "+"}
             has_all_written = written <= added and _is_telling(commit, written & left, telling)
             # Two authors may well change one line alike, which takes two tokens.
-            is_telling = len(listed & left) > 2 or (listed & left and may_be_agents(commit))
-            is_tied = is_telling and is_mostly_shared(listed, left)
+            shares_enough = len(listed & left) > 2 or (listed & left and may_be_agents(commit))
+            is_tied = shares_enough and is_mostly_shared(listed, left)
             if (has_all_written or is_tied) and search.is_apart(note, commit.id):
                 paths = {path for path, _, _ in listed & left}
                 marked = [self._marked(note, commit, by_path[path]) for path in sorted(paths)]
@@ -66,7 +66,7 @@ class PartFinder:
         return without_lookalikes(self._repository, commit, found, diffs)
 
     def _marked(self, note: int, commit: Commit, diff: FileDiff) -> list[Record]:
-        """Return a note's records of one file, with its overwrites. None if they cannot be told."""
+        """Return a note's records of one file, with its overwrites. Empty if those are unknown."""
         records = [r._replace(waives=()) for r in self._search.records(note) if r.path == diff.path]
         first = records[0]
         if first.base == diff.ids[0]:

@@ -14,7 +14,7 @@ _DONE = "rewritten"
 
 
 def record_unhooked_rewrites(log: Log) -> None:
-    """Write the notes of the commits that the reflog shows it to have made."""
+    """Write the notes of the commits that `git history` has made, as the reflog shows."""
     moves = history.head_moves(log.repository, _RECENT_MOVES)
     rewrites = [move for move in reversed(moves) if move.old and _REWRITE.match(move.reason)]
     if not rewrites or log.workspace.uses_spool:

@@ -17,9 +17,8 @@ class ShellView(NamedTuple):
     folder: str
 
     def path(self, path: str) -> str:
-        return os.path.relpath(os.path.join(self.top, path), os.path.realpath(self.folder)).replace(
-            os.sep, "/"
-        )
+        relative = os.path.relpath(os.path.join(self.top, path), os.path.realpath(self.folder))
+        return relative.replace(os.sep, "/")
 
     def command(self, verb: str, paths: Sequence[str] = ()) -> str:
         """Return one of our commands in backticks. Many paths give way to their common folder."""
