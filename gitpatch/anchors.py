@@ -1,16 +1,17 @@
 """Line tags and `LINE#ID` anchors, bit for bit those of the Go agent elhenro/bee."""
 
 import io
-import re
 from bisect import bisect_right
 from typing import NamedTuple
 
 from xxhash import xxh32_intdigest
 
+from gitpatch.lazy import regex
+
 ALPHABET = "ZPMQVRWSNKTXJBYH"
 
 _PAIRS = [first + second for first in ALPHABET for second in ALPHABET]
-_ASCII_ALNUM = re.compile(rb"[0-9A-Za-z]")
+_ASCII_ALNUM = regex(rb"[0-9A-Za-z]")
 
 
 class Anchor(NamedTuple):
@@ -70,6 +71,14 @@ def split_lines(data: bytes) -> list[bytes]:
 def without_ending(line: bytes) -> bytes:
     """Return the line without its LF or CRLF."""
     return line[:-1].removesuffix(b"\r") if line.endswith(b"\n") else line
+
+
+def ending_near(lines: list[bytes], index: int) -> bytes:
+    """Return the line ending at `index`, or failing that just before it."""
+    for line in reversed(lines[max(index - 1, 0) : index + 1]):
+        if line.endswith(b"\n"):
+            return b"\r\n" if line.endswith(b"\r\n") else b"\n"
+    return b"\n"
 
 
 def to_text(data: bytes) -> str:

@@ -1,9 +1,9 @@
 """Make text safe and short before a person or a model sees it."""
 
-import re
+from gitpatch.lazy import regex
 
 # Control codes, bidirectional overrides, and bytes that were not UTF-8.
-UNSAFE = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+UNSAFE = regex("[\x00-\x08\n-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MAX_LINE = 1000
 
 

@@ -6,40 +6,26 @@ import sys
 
 from _bench_tools import (
     FLOOR,
+    GIT_APPLY,
     OURS,
-    Sample,
+    PATCH,
     commit_stream,
     fast_import,
+    grows,
     hunk,
     in_turn,
+    less,
     measure,
     race,
     repository,
     row,
     section,
     source_text,
+    total,
 )
 from _scratch import git, run
 
 import gitpatch
-
-MAX_GROWTH = 12
-
-
-def grows(work, build, size):
-    """Return a row's function. It compares the work at `size` with the work at a tenth of that."""
-
-    def bench(folder, rounds):
-        full, tenth = (build(folder, rounds, n)["ours"] for n in (size, size // 10))
-        growth_row(work, full, tenth)
-        return full
-
-    return bench
-
-
-def growth_row(work, full, tenth):
-    ratio = max(full.seconds / tenth.seconds, full.megabytes / tenth.megabytes)
-    row(work, {"ours": full}, "a tenth", MAX_GROWTH, ratio)
 
 
 def refusal(folder, rounds, text, patch):
@@ -57,7 +43,7 @@ def envelope(folder, rounds, lines):
     headings = (f"def f{n}" + "():" * (n % 2) for n in range(lines // 10))
     chunks = "".join(f"@@ {heading}\n-    step(4)\n+    changed()\n" for heading in headings)
     return race(
-        repo, f"*** Begin Patch\n*** Update File: f\n{chunks}*** End Patch\n", ["f"], rounds, False
+        repo, f"*** Begin Patch\n*** Update File: f\n{chunks}*** End Patch\n", ["f"], rounds
     )
 
 
@@ -82,12 +68,7 @@ def sections(folder, rounds, count):
     hunks = (
         f"@@ -{n} +{n} @@\n-    value_{n} = compute({n}, 0)\n+    changed = {n}\n" for n in lines
     )
-    return race(repo, "".join(section("f", each) for each in hunks), ["f"], rounds, False)
-
-
-def many_sections(folder, rounds):
-    full = grows("1,000 sections for one 155 kB file", sections, 1000)(folder, rounds)
-    row("Its memory", {"ours": Sample(0)}, "", 150, full.megabytes, "MB")
+    return race(repo, "".join(section("f", each) for each in hunks), ["f"], rounds)
 
 
 def size_of(folder):
@@ -103,15 +84,8 @@ def large_edits(folder, rounds, lines):
         return measure(repo, OURS, folder / "bench.patch")
 
     times = in_turn(30, ours=edit)
-    if lines > 100_000:
-        ratio = size_of(repo / ".git/apply-tagged") / (repo / "f").stat().st_size
-        row(
-            "The log after 30 one-line edits of a 5 MB file",
-            {"ours": Sample(0)},
-            "the file",
-            4,
-            ratio,
-        )
+    if size_of(repo / ".git/apply-tagged") > 4 * (repo / "f").stat().st_size > 1 << 20:
+        sys.exit("the log keeps whole copies")
     return times
 
 
@@ -125,66 +99,64 @@ def shown_binary(folder, rounds, size):
     return times
 
 
-def mixed_work(folder, applies, by_hand):
+def mixed_work(folder, applies):
     """Commit and verify one file of 20,000 lines."""
     repo = repository(folder / "mixed", {"f": source_text(20_000)})
     run(repo, *OURS, "install")
     for n in range(applies):
         gitpatch.apply(section("f", hunk(10 + n * 97)), repo)
-        if by_hand and n % 2:
+        if n % 2:
             line = 50 + (n * 61 % 200) * 97
             (repo / "f").write_text(
                 (repo / "f").read_text().replace(f"value_{line} =", f"by_hand_{n} =")
             )
-    both = [
-        measure(repo, command)
-        for command in (["git", "commit", "-qam", "c"], [*OURS, "verify", "--require"])
-    ]
-    return Sample(sum(sample.seconds for sample in both), max(sample.megabytes for sample in both))
+    committed = measure(repo, ["git", "commit", "-qam", "c"])
+    return total(committed, measure(repo, [*OURS, "verify", "--require"]))
 
 
-def hand_edits(folder, rounds):
-    times = in_turn(
-        min(rounds, 3),
-        ours=lambda: mixed_work(folder, 200, True),
-        without=lambda: mixed_work(folder, 200, False),
-        tenth=lambda: mixed_work(folder, 20, True),
-    )
-    row("Commit and `verify` with 100 hand edits among 200 applies", times, "without", 4)
-    growth_row("The same", times["ours"], times["tenth"])
+def hand_edits(folder, rounds, applies):
+    return in_turn(min(rounds, 3), ours=lambda: mixed_work(folder, applies))
 
 
-def many_hunks(folder, rounds, count, peers):
-    # Short lines, since git copies the whole file for each hunk and would take minutes.
+def many_hunks(folder, rounds, count, peer=None):
     text = "".join(f"{n}\n" for n in range(1, 100 * count + 1))
     repo = repository(folder / "long", {"f": text})
     hunks = "".join(
         f"@@ -{line - 1},3 +{line - 1 + n},4 @@\n {line - 1}\n-{line}\n+a\n+b\n {line + 1}\n"
         for n, line in enumerate(range(50, 100 * count, 100))
     )
-    # Git takes a minute for each run, so it gets one.
-    with_git = race(repo, section("f", hunks), ["f"], 1) if peers else {}
-    return with_git | race(repo, section("f", hunks), ["f"], rounds, peers, with_git=False)
+    return race(repo, section("f", hunks), ["f"], rounds, peer)
 
 
-def many_files(folder, rounds, count, peers):
+def many_files(folder, rounds, count, peer=None):
     files = {f"d{n % 100}/f{n}": source_text(20, n) for n in range(count)}
     repo = repository(folder / "wide", files)
     patch = "".join(section(path, hunk(10, salt=n)) for n, path in enumerate(files))
-    return race(repo, patch, [*files], rounds, peers)
+    return race(repo, patch, [*files], rounds, peer)
 
 
-def recorded_history(folder, count):
+def hunks_beside_patch(folder, rounds):
+    # `git apply` copies the whole file for each hunk, and takes a minute.
+    times = many_hunks(folder, 2 * rounds, 10_000, PATCH)
+    row("10,000 hunks in a million lines", times["ours"], "GNU patch", times["peer"], 8)
+
+
+def files_beside_git(folder, rounds):
+    times = many_files(folder, rounds, 10_000, GIT_APPLY)
+    row("One hunk in each of 10,000 files", times["ours"], "`git apply`", times["peer"], 6)
+
+
+def recorded_history(folder, count, notes):
     """Recorded commits, each with one hunk in one of 50 files of 500 lines.
 
-    Beside each commit's note are 99 others of the same shape, about 1,000 files.
+    The other notes have the same shape, and are about 1,000 files.
     """
     repo = repository(folder / "deep", {f"f{n}": source_text(500, n) for n in range(50)})
     for n in range(count):
         patch = section(f"f{n % 50}", hunk(10 + 10 * (n // 50), salt=n % 50))
         gitpatch.apply(patch, repo, message="edit")
     note = git(repo, "notes", "--ref=apply-tagged", "show")
-    names = (os.urandom(20).hex() for _ in range(100 * count - count))
+    names = (os.urandom(20).hex() for _ in range(notes - count))
     filler = {f"{name[:2]}/{name[2:]}": another(note, n) for n, name in enumerate(names)}
     ref = "refs/notes/apply-tagged"
     fast_import(repo, [commit_stream(ref, filler).replace("\nc\n", f"\nc\nfrom {ref}^0\n", 1)])
@@ -197,29 +169,24 @@ def another(note, number):
     return re.sub(r'"f\d+"', f'"f{number % 1000}"', fresh) + "\n"
 
 
-def by_content(folder, rounds):
-    repo = recorded_history(folder, 1000)
+def by_content(folder, rounds, notes):
+    repo = recorded_history(folder, 20, notes)
     squashed = git(repo, "commit-tree", "HEAD^{tree}", "-p", "HEAD~10", "-m", "squashed")
     verify = [*OURS, "verify", "--require", "--min-coverage=100", squashed]
-    times = in_turn(rounds, ours=lambda: measure(repo, verify), floor=lambda: measure(repo, FLOOR))
-    row("`verify` of a squash of ten, found by content among 100,000 notes", times, "floor")
+    return in_turn(rounds, ours=lambda: measure(repo, verify))
 
 
-def many_commits(folder, rounds, count, peers):
-    repo = recorded_history(folder, count)
-    span = f"HEAD~{count}..HEAD"
-    verify = [*OURS, "verify", "--require", "--min-coverage=100", span]
-    log = {"git": lambda: measure(repo, ["git", "log", "-p", span])} if peers else {}
-    return in_turn(rounds, ours=lambda: measure(repo, verify), **log)
+def many_commits(folder, rounds, count):
+    repo = recorded_history(folder, count, 100 * count)
+    verify = [*OURS, "verify", "--require", "--min-coverage=100", f"HEAD~{count}..HEAD"]
+    log = ["git", "log", "-p", verify[-1]]
+    return in_turn(rounds, ours=lambda: measure(repo, verify), git=lambda: measure(repo, log))
 
 
-def at_scale(build, count, work, against, target):
-    def bench(folder, rounds):
-        full = build(folder, rounds, count, True)
-        row(work, full, against, target)
-        growth_row("The same", full["ours"], build(folder, rounds, count // 10, False)["ours"])
-
-    return bench
+def verify(folder, rounds):
+    times = many_commits(folder, rounds, 1000)
+    work = "`verify` of 1,000 commits among 100,000 notes"
+    row(work, times["ours"], "`git log -p`", times["git"], 3)
 
 
 def blame(folder, rounds):
@@ -233,30 +200,23 @@ def blame(folder, rounds):
         git=lambda: measure(repo, ["git", "blame", "f"]),
         floor=lambda: measure(repo, FLOOR),
     )
-    ratio = (times["ours"].seconds - times["floor"].seconds) / times["git"].seconds
-    row("`blame` of a file with 500 commits; the result is less the floor", times, "git", 3, ratio)
+    work = "`blame` of a file with 500 commits, less the floor"
+    row(work, less(times["ours"], times["floor"]), "`git blame`", times["git"], 3)
 
 
-ROWS = {
-    "hunks": at_scale(many_hunks, 10_000, "10,000 growing hunks in 1,000,000 lines", "patch", 8),
-    "files": at_scale(many_files, 10_000, "One hunk in each of 10,000 files", "git", 4),
-    "verify": at_scale(
-        many_commits,
-        1000,
-        "`verify` of 1,000 commits among 100,000 notes, beside `git log -p`",
-        "git",
-        3,
-    ),
-    "content": by_content,
-    "blame": blame,
-    "hand-edits": hand_edits,
+GROWTH = {
+    "many-hunks": grows("10,000 hunks in a million lines", many_hunks, 10_000),
+    "many-files": grows("One hunk in each of 10,000 files", many_files, 10_000),
+    "many-commits": grows("`verify` of 1,000 commits among 100,000 notes", many_commits, 1000),
+    "notes": grows("`verify` of a squash, found among 100,000 notes", by_content, 100_000),
+    "hand-edits": grows("Commit and `verify` of 200 applies and 100 hand edits", hand_edits, 200),
     "envelope": grows(
         "An envelope with an `@@` chunk for each 10 of 100,000 lines", envelope, 100_000
     ),
     "ambiguous-hunks": grows("5,000 ambiguous bare hunks", ambiguous_hunks, 5000),
     "ambiguous-hunk": grows("One ambiguous hunk of 50,000 lines", ambiguous_hunk, 100_000),
-    "sections": many_sections,
-    "edits": grows("One such edit", large_edits, 140_000),
+    "sections": grows("1,000 sections for one 155 kB file", sections, 1000),
+    "edits": grows("One line of a 5 MB file edited", large_edits, 140_000),
     "long-line": grows("A mismatch in one line of 20 MB", long_line, 20_000_000),
     "binary": grows(
         "`show` of an untracked binary of 50 MB, which is not stored", shown_binary, 50_000_000

@@ -59,23 +59,46 @@ def _typical(samples):
     return Sample(middle, max(sample.megabytes for sample in samples), (high - low) / middle)
 
 
-def row(work, times, against, target=None, ratio=None, unit="\u00d7"):
-    """Print one row. Unless it is given, the ratio is that of our time to the time of `against`."""
+def total(*samples):
+    """Return the time of them all, and the memory of the largest."""
+    seconds = sum(sample.seconds for sample in samples)
+    spread = sum(sample.spread * sample.seconds for sample in samples) / seconds
+    return Sample(seconds, max(sample.megabytes for sample in samples), spread)
 
-    def cell(name):
-        sample = times.get(name)
-        if sample is None or not sample.seconds:
-            return ""
+
+def less(sample, other):
+    return sample._replace(seconds=sample.seconds - other.seconds)
+
+
+def heading(title):
+    print(f"\n{title}\n\n| Work | Ours, ms | Our MB | Against | Its ms | Ratio | Goal |")
+    print("|---|--:|--:|---|--:|--:|---|")
+
+
+def row(work, ours, against="", theirs=None, goal=None, ratio=None):
+    """Print one row. Unless it is given, the ratio is that of our time to theirs."""
+
+    def time_of(sample):
         digits = int(sample.seconds < 0.1)
         return f"{sample.seconds * 1000:,.{digits}f} \u00b1{sample.spread * 50:.0f}%"
 
-    ratio = times["ours"].seconds / times[against].seconds if ratio is None else ratio
-    memory = f"{times['ours'].megabytes:.0f}" if times["ours"].megabytes else ""
-    judged = "" if target is None else f"{target:g}" + ", **missed**" * (ratio > target)
-    cells = [work, *map(cell, ("ours", "git", "patch", "floor")), memory]
-    print(
-        "|", " | ".join([*cells, f"{ratio:.2f} {unit} {against}".rstrip(), judged]), "|", flush=True
-    )
+    cells = [work, time_of(ours), f"{ours.megabytes:.0f}" if ours.megabytes else "", against]
+    if theirs:
+        ratio = round(ratio or ours.seconds / theirs.seconds, 2)
+        judged = f"{goal:g}" + ", **missed**" * (ratio > goal) if goal else ""
+        cells += [time_of(theirs), f"{ratio:.2f}", judged]
+    print("|", " | ".join([*cells, "", "", ""][:7]), "|", flush=True)
+
+
+def grows(work, build, size):
+    """Return a row's function. It compares the work at `size` with the work at a tenth of that."""
+
+    def bench(folder, rounds):
+        full, tenth = (build(folder, rounds, n)["ours"] for n in (size, size // 10))
+        ratio = max(full.seconds / tenth.seconds, full.megabytes / tenth.megabytes)
+        row(work, full, "a tenth", tenth, 10, ratio)
+
+    return bench
 
 
 def source_text(lines, salt=0):
@@ -115,8 +138,8 @@ def fast_import(folder, commits):
     git(folder, "fast-import", "--quiet", stdin="".join(commits).encode())
 
 
-def race(repo, patch_text, paths, rounds, peers=True, with_git=True, **more):
-    """Apply one patch with each tool, from the same start to the same end."""
+def race(repo, patch_text, paths, rounds, peer=None, **more):
+    """Apply one patch, also with a peer's command, from the same start to the same end."""
     patch_file = repo.parent / "bench.patch"
     patch_file.write_text(patch_text)
     before = {path: (repo / path).read_bytes() for path in paths}
@@ -139,6 +162,5 @@ def race(repo, patch_text, paths, rounds, peers=True, with_git=True, **more):
 
         return once
 
-    tools = {"ours": OURS, "git": GIT_APPLY, "patch": PATCH} if peers else {"ours": OURS}
-    tools = {name: command for name, command in tools.items() if with_git or name != "git"}
-    return in_turn(rounds, **{name: contender(command) for name, command in tools.items()}, **more)
+    theirs = {"peer": contender(peer)} if peer else {}
+    return in_turn(rounds, ours=contender(OURS), **theirs, **more)

@@ -62,6 +62,7 @@ def test_a_base_is_followed_through_the_filter_and_undo_restores(filtered):
     assert filtered.read("d.csv") == "top\n" + DATA + "3,gamma\n"
     filtered.tool("undo")
     assert filtered.read("d.csv") == "top\n" + DATA
+    assert filtered.writers() == {"d.csv": {"outside": 1}}
 
 
 @pytest.mark.parametrize("target", ["--index", "--cached"])

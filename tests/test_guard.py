@@ -17,6 +17,8 @@ from gitpatch.lines.seen import merged, with_own_change, with_shown_lines
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 DONE = [("verified", 100)]
 
+ALIKE = "".join(f"x = f({number})\n" for number in range(1000))
+
 
 @pytest.fixture
 def agent(hooked):
@@ -50,7 +52,12 @@ def sources(repo):
         ("top\ntimeout = 30\n", "top\ntimeout = 31\n", "timeuot = 30", True),
         ("top\ntimeout = 30\n", "TOP\ntimeout = 30\n", "timeuot = 30", False),
         ("top\n", "top\n    arrived = 1\n", "arrived  =  1", True),
+        # Only the likeliest places of a long file are compared.
+        (f"{ALIKE}reconnect()\n", f"{ALIKE}reconnect(3)\n", "recoonect()", True),
+        (ALIKE, ALIKE.replace("(700)", "(701)"), "x = f(699) \nx == f(700)", True),
+        (ALIKE, ALIKE.replace("(700)", "(701)"), "x = f(899) \nx == f(900)", False),
     ],
+    ids=lambda value: str(value)[-30:],
 )
 def test_where_an_edit_may_land(agent, hooked, seen, current, old, is_denied):
     hooked.write({"g": seen})

@@ -1,10 +1,10 @@
 """Fit the command's output to a model that has only the tools: its hints, paths and page size."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from gitpatch.agent.specs import ToolSpec
 from gitpatch.anchors import to_bytes, to_text
+from gitpatch.lazy import regex
 from gitpatch.log.readings import header_of
 from gitpatch.patch.write import base_header
 
@@ -24,7 +24,7 @@ _REWORDED = {
     "`git apply-tagged apply -h`": "this tool's description",
     "check the path and -p": "check the path",
 }
-_FLAG = re.compile(r"(?<![\w`'-])(?:--[a-z][a-z-]+|-p\d?\b)(?![^`]*`)")
+_FLAG = regex(r"(?<![\w`'-])(?:--[a-z][a-z-]+|-p\d?\b)(?![^`]*`)")
 
 
 def with_tool_hints(lines: Iterable[str], spec: ToolSpec) -> Iterator[str]:

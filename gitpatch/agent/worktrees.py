@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from gitpatch.errors import failure
 from gitpatch.repo.git import worktree_tops
@@ -31,7 +30,7 @@ def worktree_of(home: Workspace, names: Callable[[], Iterable[str]]) -> Iterator
         aliases = tuple(os.path.relpath(top, start).replace(os.sep, "/") for start in _starts(home))
         # `--allow` means the same files in each worktree.
         location = other.location._replace(aliases=aliases, prefix=home.location.prefix)
-        yield replace(other, location=location)
+        yield Workspace(location, other.repository, other.config, other.state, other.spool)
 
 
 def _top_of(name: str, home: Workspace, tops: list[str]) -> str:

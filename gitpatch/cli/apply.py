@@ -16,7 +16,7 @@ from gitpatch.ops.apply.options import Options, PathRule, choose
 from gitpatch.ops.apply.pipeline import apply_patches
 from gitpatch.ops.apply.results import ApplyResult
 from gitpatch.ops.hooks.dispatcher import should_mention_install
-from gitpatch.patch.model import Limits
+from gitpatch.patch.limits import Limits
 from gitpatch.patch.read import patch_too_large
 from gitpatch.repo.workspace import Workspace, open_workspace
 from gitpatch.report.applied import applied_json, applied_text, shown_numbers

@@ -24,9 +24,12 @@ def answer_hook(name: str) -> int:
         if (event := adapter.read(payload)) is None:
             return 0
         from gitpatch.ops.hooks.client import judge
+
+        if (verdict := judge(name, event)) is None:
+            return 0
         from gitpatch.report.guard.reply import reply_for
 
-        reply = reply_for(judge(name, event))
+        reply = reply_for(verdict)
     except Exception as error:
         # Whatever is wrong with us, the agent must be able to go on.
         from gitpatch.report.guard.reply import fault_text

@@ -1,6 +1,5 @@
 """The commands that print files: `show` and `diff`."""
 
-import re
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ from gitpatch.anchors import to_text
 from gitpatch.cli.terminal import Terminal, json_option, write_error
 from gitpatch.errors import Notice
 from gitpatch.escapes import safe
+from gitpatch.lazy import regex
 from gitpatch.log.readings import save_reading
 from gitpatch.ops import show as showing
 from gitpatch.repo.exclusive import recover
@@ -16,7 +16,7 @@ from gitpatch.repo.workspace import Workspace, open_workspace
 from gitpatch.report.files import diff_text, shown_json, shown_text
 from gitpatch.report.style import count, plain
 
-_RANGE = re.compile(r"(\d{0,18})(?:([,-])(\+?)(\d{0,18}))?")
+_RANGE = regex(r"(\d{0,18})(?:([,-])(\+?)(\d{0,18}))?")
 
 
 def _read_ranges(

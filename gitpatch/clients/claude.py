@@ -1,24 +1,24 @@
 """Read the hook payloads of Claude Code."""
 
 import os
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from gitpatch.clients import events
 from gitpatch.clients.events import Client, Event, Happening, Payload, Reply
+from gitpatch.lazy import regex
 
 _TURNS = ("SessionStart", "UserPromptSubmit", "Stop")
 _WRITERS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_MENTION = re.compile(r"""(?<!\S)@(?:"([^"]+)"|([^\s#]+))(?:#L(\d{1,9})(?:-(\d{1,9}))?)?""")
+_MENTION = regex(r"""(?<!\S)@(?:"([^"]+)"|([^\s#]+))(?:#L(\d{1,9})(?:-(\d{1,9}))?)?""")
 # It attaches a file of this many bytes whole. A larger one it may cut, or leave out.
 _ATTACHED = 26_000
 # Of an output with more characters, the model gets only a preview. The hook gets more.
 _LONGEST_SEARCH, _LONGEST_OUTPUT, _PREVIEW = 20_000, 50_000, 2000
 _FOREIGN_KEYS = frozenset(("timestamp", "tool_result", "sessionId", "conversation_id"))
-_PARENT = re.compile(rb'\{"parentUuid":(?:null|"([\w-]+)"),')
-_USERS_LINE = re.compile(b"(?m)^" + _PARENT.pattern + rb'(?:"\w+":\w+,)*"promptId":"([\w-]+)"')
+_PARENT = regex(rb'\{"parentUuid":(?:null|"([\w-]+)"),')
+_USERS_LINE = regex(b"(?m)^" + _PARENT.pattern + rb'(?:"\w+":\w+,)*"promptId":"([\w-]+)"')
 
 
 def read_event(payload: Payload) -> Event | None:

@@ -7,11 +7,13 @@ most similar lines. It gives the place, and leaves the result to be read afterwa
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple, Protocol
 
 from gitpatch.anchors import to_bytes, to_text
+from gitpatch.lazy import regex
 from gitpatch.lines.quotes import Match, Quotation
 
 _TYPOGRAPHY = {
@@ -21,7 +23,11 @@ _TYPOGRAPHY = {
     " ": [0xA0, *range(0x2002, 0x200B), 0x202F, 0x205F, 0x3000],
 }
 PLAIN_PUNCTUATION = {code: plain for plain, codes in _TYPOGRAPHY.items() for code in codes}
-_IGNORED = re.compile(r"\\+[nrt]|[\s\\\ufeff]")
+_IGNORED = regex(r"\\+[nrt]|[\s\\\ufeff]")
+# Of a misspelled word, some pieces are still right.
+_PIECE = regex(r"\w{1,4}")
+# To compare the text of each place in a long file would take minutes.
+_COMPARED = 100
 
 
 class Prediction(NamedTuple):
@@ -111,9 +117,19 @@ def _loose_places(lines: list[str], quoted: str) -> list[range]:
     from difflib import get_close_matches
 
     height = quoted.strip("\n").count("\n") + 1
-    windows = ["".join(keys[at : at + height]) for at in range(len(keys))]
-    closest = get_close_matches(wanted, set(windows), n=1)
-    return [range(at, at + height) for at, window in enumerate(windows) if window in closest]
+    starts = _likely_starts(lines, quoted, height)
+    closest = get_close_matches(wanted, {"".join(keys[at : at + height]) for at in starts}, n=1)
+    return list(_occurrences(keys, "".join(closest)))
+
+
+def _likely_starts(lines: list[str], quoted: str, height: int) -> list[int]:
+    """Return the places that share the most words with a quotation. A rare word counts more."""
+    wanted = set(_PIECE.findall(quoted))
+    shared = [wanted.intersection(_PIECE.findall(line)) for line in lines]
+    uses = Counter(chain.from_iterable(shared))
+    totals = list(accumulate((sum(1 / uses[word] for word in own) for own in shared), initial=0))
+    totals += totals[-1:] * height
+    return sorted(range(len(lines)), key=lambda at: totals[at] - totals[at + height])[:_COMPARED]
 
 
 def _occurrences(lines: list[str], wanted: str) -> Iterator[range]:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from gitpatch.anchors import to_bytes, to_text
 from gitpatch.clients.edits import PLAIN_PUNCTUATION, Edit, Prediction, WholeFile, whole_file
+from gitpatch.lazy import regex
 from gitpatch.lines.quotes import Match, Quotation
 
-_FILE = re.compile(r"\s*\*\*\* (Add|Update|Delete) File:(.*)")
+_FILE = regex(r"\s*\*\*\* (Add|Update|Delete) File:(.*)")
 _MOVE = "*** Move to:"
 _COMPARISONS: tuple[Callable[[str], str], ...] = (
     str,

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from gitpatch.lazy import regex
+
 SERVER = "apply-tagged"
 _MARK = "apply-tagged/hook"
 _ALIAS = "apply-tagged-guard"
@@ -16,7 +18,7 @@ _CLAUDE_WRITERS = "Edit|MultiEdit|Write|NotebookEdit|Bash"
 _GEMINI_READERS = "read_file|read_many_files|grep_search"
 _GEMINI_WRITERS = "replace|write_file|run_shell_command"
 _WRITERS = {"claude": _CLAUDE_WRITERS, "codex": "apply_patch|Bash", "gemini": _GEMINI_WRITERS}
-_TOML_TABLE = re.compile(
+_TOML_TABLE = regex(
     r"(?m)^\n?\[mcp_servers\.apply-tagged\]\ncommand = .*\nargs = .*\n(?=\s*(?:\[|\Z))"
 )
 

@@ -8,6 +8,7 @@ import sys
 import zlib
 
 from gitpatch.errors import GitPatchError, failure
+from gitpatch.patch.limits import check_size
 from gitpatch.patch.model import BinaryHunk
 
 _COPY = 0x80
@@ -24,17 +25,6 @@ def apply_binary(old: bytes, hunk: BinaryHunk, max_size: int, path: str) -> byte
         return _apply_delta(old, data, max_size, path) if hunk.is_delta else data
     except (zlib.error, IndexError):
         raise damaged(path) from None
-
-
-def check_size(size: int, max_size: int, path: str) -> None:
-    """Raise `too-large` if a file would be larger than the limit."""
-    if size > max_size:
-        raise failure(
-            "too-large",
-            f"would take {size} bytes, and the limit is {max_size}",
-            "raise applyTagged.maxFileSize",
-            path=path,
-        )
 
 
 def damaged(path: str) -> GitPatchError:

@@ -5,7 +5,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from gitpatch.engine.already_applied import applied_hunks
-from gitpatch.engine.binary import check_size
 from gitpatch.engine.doubled import doubled_lines
 from gitpatch.engine.files import File, FindVersion
 from gitpatch.engine.index_line import IndexLine
@@ -15,6 +14,7 @@ from gitpatch.engine.rejections import HunkRejected
 from gitpatch.engine.splices import Placement, Splice, finish, hunk_splices, keep_bom_first
 from gitpatch.engine.text import Text
 from gitpatch.errors import Notice, RefusedError
+from gitpatch.patch.limits import check_size
 from gitpatch.patch.model import Form, Hunk, Incoming, Policy, Section, Transfer
 
 # Of two insertions at one place, the one that follows the line above comes first.

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from gitpatch.engine.files import File, FindVersion, Source
 from gitpatch.engine.filtered import smudged
 from gitpatch.errors import Notice
-from gitpatch.patch.model import REGULAR, Action, Dialect, Form, Incoming, Policy, Section
+from gitpatch.patch.model import Action, Dialect, Form, Incoming, Policy, Section
+from gitpatch.patch.modes import REGULAR
 
 _Read = Callable[[str], File | None]
 

@@ -1,10 +1,10 @@
 """Files as the engine sees them, and the interface it reads them through."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import NamedTuple, Protocol
 
-from gitpatch.patch.model import EXECUTABLE, REGULAR
+from gitpatch.patch.modes import EXECUTABLE, REGULAR
 
 GITLINK_PREFIX = b"Subproject commit "
 _HASHES = {"sha1": hashlib.sha1, "sha256": hashlib.sha256}
@@ -108,6 +108,6 @@ def parents(path: str) -> list[str]:
     return found
 
 
-def lies_in(path: str, places: set[str]) -> bool:
+def lies_in(path: str, places: Set[str]) -> bool:
     """Whether a path is one of these files, or lies in one of these folders. `.` is the top."""
     return not places.isdisjoint([".", *parents(path), path])

@@ -10,7 +10,8 @@ from gitpatch.engine.files import ExternalFilter, File, FindVersion, Source, blo
 from gitpatch.engine.index_line import IndexLine
 from gitpatch.engine.step import SectionStep, take_step
 from gitpatch.errors import RefusedError, failure
-from gitpatch.patch.model import REGULAR, Policy, Section
+from gitpatch.patch.model import Policy, Section
+from gitpatch.patch.modes import REGULAR
 
 _NO_FILTER = ExternalFilter(bytes, bytes)
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"

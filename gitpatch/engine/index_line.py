@@ -11,7 +11,8 @@ from gitpatch.anchors import split_lines
 from gitpatch.engine.files import File, FindVersion, blob_id
 from gitpatch.engine.splices import Splice, spliced
 from gitpatch.errors import failure
-from gitpatch.patch.model import Action, Section, is_empty_blob
+from gitpatch.patch.model import Action, Section
+from gitpatch.patch.modes import is_empty_blob
 
 _COUNTING = "0123456789abcdef0123456789 1234567890 fedcba9876543210"
 

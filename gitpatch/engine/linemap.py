@@ -5,6 +5,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from gitpatch.anchors import split_lines
+
+_FEW_LINES = 20
+
 
 class Block(NamedTuple):
     """A run of changed lines, as 0-based half-open ranges."""
@@ -29,6 +33,8 @@ def diff_blocks(old: bytes, new: bytes) -> list[Block]:
         return []
     if not old or not new:
         return [Block(0, count_lines(old), 0, count_lines(new))]
+    if block := _only_possible_block(old, new):
+        return [block]
     from gitpatch.libgit2 import enums, pygit2
 
     flags = enums.DiffOption.FORCE_TEXT | enums.DiffOption.INDENT_HEURISTIC
@@ -41,6 +47,25 @@ def diff_blocks(old: bytes, new: bytes) -> list[Block]:
             Block(old_start, old_start + hunk.old_lines, new_start, new_start + hunk.new_lines)
         )
     return blocks
+
+
+def _only_possible_block(old: bytes, new: bytes) -> Block | None:
+    """Return the diff of a small change in one place, if neither side has the other's lines.
+
+    Any algorithm finds that one. A hook would wait longer for libgit2 to load than for all else.
+    """
+    head, tail = common_ends(old, new)
+    if max(side.count(b"\n", head, len(side) - tail) for side in (old, new)) > _FEW_LINES:
+        return None
+    removed, added = (split_lines(side[head : len(side) - tail]) for side in (old, new))
+    if any(_has_line(new, line) for line in removed) or any(_has_line(old, line) for line in added):
+        return None
+    above = old.count(b"\n", 0, head)
+    return Block(above, above + len(removed), above, above + len(added))
+
+
+def _has_line(data: bytes, line: bytes) -> bool:
+    return data.startswith(line) or b"\n" + line in data
 
 
 def composed(changes: Sequence[list[Block]]) -> list[Block]:

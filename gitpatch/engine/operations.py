@@ -9,12 +9,11 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Mapping
 
-from gitpatch.anchors import split_lines, without_ending
+from gitpatch.anchors import ending_near, split_lines, without_ending
 from gitpatch.engine.files import File, FindVersion
 from gitpatch.engine.pasted import pasted_replacement
 from gitpatch.engine.placement import Placer
 from gitpatch.engine.rejections import HunkRejected
-from gitpatch.engine.splices import ending_near
 from gitpatch.engine.text import Text
 from gitpatch.errors import RefusedError
 from gitpatch.patch.cursor import quoted

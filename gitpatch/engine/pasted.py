@@ -4,11 +4,12 @@ import re
 
 from gitpatch.anchors import ALPHABET, to_text, without_ending
 from gitpatch.escapes import UNSAFE, escaped
+from gitpatch.lazy import regex
 from gitpatch.patch.model import PATCH_SUFFIXES, Hunk, Substitution
 
 # Indentation, a refusal's `>`, the labels of `status`, colour, or another tool's line number.
 _MARGIN = r"(?:[ \t>|+*-]|→|│|cited |HEAD |\x1b\[[\d;]*m|\d++[:\t→ ])*+"
-_OUTPUT = re.compile(
+_OUTPUT = regex(
     rf"^{_MARGIN}\d++#[{ALPHABET}]{{3}}(?:\|| │)"
     # Without tags, bee prints a number that is padded to six columns.
     r"|^(?=[ \d]{6} │) *+\d++ │"
@@ -20,7 +21,9 @@ _OUTPUT = re.compile(
     r"|^\((?:end of file; \d+ lines total|showing (?:lines \d+-|last )\d+ of \d+\b.*)\)$".encode(),
     re.MULTILINE,
 )
-_BASE_HEADER = re.compile(rb"^[ \t>]*+--- \"?a/.* \(base [0-9a-f]{12}\)$", re.MULTILINE)
+# Each kind of output has one of these. To seek them is quicker than to compile the expression.
+_SIGNS = (b"|", "│".encode(), b" more ", b" lines ", b" not shown", b"(showing ")
+_BASE_HEADER = regex(rb"^[ \t>]*+--- \"?a/.* \(base [0-9a-f]{12}\)$", re.MULTILINE)
 
 
 def pasted_output(hunk: Hunk, path: str) -> str | None:
@@ -36,8 +39,8 @@ def pasted_replacement(change: Substitution, path: str) -> str | None:
 
 def _pasted_in(text: bytes, path: str) -> str | None:
     text = text.replace(b"\r", b"")
-    found = _OUTPUT.search(text)
-    if not found and not path.endswith(PATCH_SUFFIXES):
+    found = _OUTPUT.search(text) if any(map(text.__contains__, _SIGNS)) else None
+    if not found and b" (base " in text and not path.endswith(PATCH_SUFFIXES):
         found = _BASE_HEADER.search(text)
     return to_text(found[0]) if found else None
 

@@ -3,10 +3,11 @@
 import re
 
 from gitpatch.anchors import split_lines, to_text
+from gitpatch.lazy import regex
 
 _LONGEST = 200
-_OPENING = re.compile(r"""(?:pass\s+)?(?:#+|//+|\{?/?\*+|<!--|--|;+|%|"{3})|\.\.\. |\[""")
-_PHRASE = re.compile(
+_OPENING = regex(r"""(?:pass\s+)?(?:#+|//+|\{?/?\*+|<!--|--|;+|%|"{3})|\.\.\. |\[""")
+_PHRASE = regex(
     r"""(?:(?:the\ |all\ )?(?:
         (?P<plain>(?:rest|remainder)\ of(?:\ the|\ your)?\ \w+|(?:keep\ )?existing\ code)
         | (?:rest|existing|remaining|previous|original|other|more|everything\ else)(?:\ \w+){0,2}?
@@ -19,12 +20,10 @@ _PHRASE = re.compile(
 
 def placeholder_in(old: bytes, new: bytes) -> str | None:
     """Return the comment, if `new` is shorter than `old`, and has lost most of its lines."""
-    before, after = (
-        [text for line in split_lines(data) if (text := line.strip())] for data in (old, new)
-    )
-    known, kept = set(before), set(after)
-    if len(after) >= len(before) or 2 * sum(line in kept for line in before) >= len(before):
+    before, after = (list(filter(None, map(bytes.strip, split_lines(data)))) for data in (old, new))
+    if len(after) >= len(before) or 2 * sum(map(set(after).__contains__, before)) >= len(before):
         return None
+    known = set(before)
     added = (to_text(line) for line in after if line not in known and len(line) < _LONGEST)
     return next(filter(_is_placeholder, added), None)
 

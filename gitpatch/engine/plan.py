@@ -13,17 +13,8 @@ from gitpatch.engine.filtered import take_filtered_step
 from gitpatch.engine.linemap import Block, composed
 from gitpatch.engine.step import SectionStep
 from gitpatch.errors import GitPatchError, Notice, Problem, RefusedError, failure
-from gitpatch.patch.model import (
-    GITLINK,
-    REGULAR,
-    SYMLINK,
-    Action,
-    Diff,
-    Incoming,
-    KnownChange,
-    Policy,
-    Section,
-)
+from gitpatch.patch.model import Action, Diff, Incoming, KnownChange, Policy, Section
+from gitpatch.patch.modes import GITLINK, REGULAR, SYMLINK
 from gitpatch.patch.write import BASE_LENGTH
 
 _MOVES = (Action.RENAME, Action.COPY)

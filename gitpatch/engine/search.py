@@ -5,7 +5,6 @@ one place where its old text stands. An envelope says more: its chunks follow th
 file, and an `@@ some line` or a chunk of only context means "the first match below here".
 """
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,9 +12,10 @@ from functools import cached_property
 from gitpatch.anchors import without_ending
 from gitpatch.engine.rejections import HunkRejected, Rejections
 from gitpatch.engine.text import Text, as_indexes, tail
+from gitpatch.lazy import regex
 from gitpatch.patch.model import Dialect, Form, Hunk, Section
 
-_INSIDE_WORD = re.compile(rb"(?<=\w)\w")
+_INSIDE_WORD = regex(rb"(?<=\w)\w")
 
 
 class Search:

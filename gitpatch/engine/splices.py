@@ -1,16 +1,16 @@
 """Turn placed hunks into splices: the exact lines that replace each run of old lines."""
 
-import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
 from itertools import groupby
 from typing import NamedTuple
 
-from gitpatch.anchors import Anchor, split_lines, without_ending
+from gitpatch.anchors import Anchor, ending_near, split_lines, without_ending
 from gitpatch.engine.linemap import Block, diff_blocks
+from gitpatch.lazy import regex
 from gitpatch.patch.model import Hunk
 
-_CHANGED_RUN = re.compile(r"[-+]+")
+_CHANGED_RUN = regex(r"[-+]+")
 
 
 class Placement(NamedTuple):
@@ -120,14 +120,6 @@ def splices_between(old: bytes, new: bytes) -> list[Splice]:
         Splice(block.old_start, block.old_end, lines[block.new_start : block.new_end])
         for block in diff_blocks(old, new)
     ]
-
-
-def ending_near(lines: list[bytes], index: int) -> bytes:
-    """Return the line ending at `index`, or failing that just before it."""
-    for line in reversed(lines[max(index - 1, 0) : index + 1]):
-        if line.endswith(b"\n"):
-            return b"\r\n" if line.endswith(b"\r\n") else b"\n"
-    return b"\n"
 
 
 def _runs(placement: Placement) -> list[Splice]:

@@ -1,6 +1,5 @@
 """Work out what one section makes of one file: its content, its mode, and whether it exists."""
 
-import re
 from collections.abc import Iterator
 from operator import add
 from typing import NamedTuple
@@ -21,22 +20,12 @@ from gitpatch.engine.files import (
 from gitpatch.engine.linemap import Block, diff_sequences
 from gitpatch.engine.splices import Splice, as_blocks
 from gitpatch.errors import Notice, Problem, RefusedError, failure
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import quoted
-from gitpatch.patch.model import (
-    GITLINK,
-    REGULAR,
-    SYMLINK,
-    Action,
-    Dialect,
-    Incoming,
-    Indent,
-    Policy,
-    Section,
-    Transfer,
-    is_empty_blob,
-)
+from gitpatch.patch.model import Action, Dialect, Incoming, Indent, Policy, Section, Transfer
+from gitpatch.patch.modes import GITLINK, REGULAR, SYMLINK, is_empty_blob
 
-_GITLINK = re.compile(GITLINK_PREFIX + rb"([0-9a-f]{40}|[0-9a-f]{64})(?:-dirty)?\n")
+_GITLINK = regex(GITLINK_PREFIX + rb"([0-9a-f]{40}|[0-9a-f]{64})(?:-dirty)?\n")
 _REARRANGING = (Transfer, Incoming, Indent)
 _KINDS = {SYMLINK: "a symlink", GITLINK: "a submodule"}
 _MAX_LINK_LENGTH = 4095

@@ -3,28 +3,27 @@
 Their text is compared with LF endings and no BOM, as a reading shows it. The file keeps its own.
 """
 
-import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import accumulate
 
-from gitpatch.anchors import split_lines, to_bytes, to_text
+from gitpatch.anchors import ending_near, split_lines, to_bytes, to_text
 from gitpatch.engine import already_applied
 from gitpatch.engine.files import File, FindVersion, is_binary
 from gitpatch.engine.linemap import diff_blocks
 from gitpatch.engine.pasted import pasted_replacement
 from gitpatch.engine.placeholders import placeholder_in
 from gitpatch.engine.rejections import HunkRejected, Rejections
-from gitpatch.engine.splices import ending_near
 from gitpatch.engine.text import Text
 from gitpatch.errors import Notice, Problem, RefusedError
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import quoted
 from gitpatch.patch.model import Action, Form, Hunk, Policy, Section, Substitution
 
 # Thai, Chinese and Japanese put no space between words.
 _LETTER = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
-_INSIDE_WORD = re.compile(f"(?<={_LETTER})(?={_LETTER})")
+_INSIDE_WORD = regex(f"(?<={_LETTER})(?={_LETTER})")
 
 
 def whole_file(section: Section, file: File | None, policy: Policy) -> Section:

@@ -4,24 +4,24 @@ import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gitpatch.anchors import split_lines
 from gitpatch.clients.edits import Edit, WholeFile
 from gitpatch.engine.linemap import Block, diff_blocks
 from gitpatch.engine.placeholders import placeholder_in
-from gitpatch.guard.shell.actions import Delete, Replace
-from gitpatch.lines.losses import overwritten_blocks
 from gitpatch.lines.quotes import changes_in_the_way
 from gitpatch.lines.seen import with_own_change
 from gitpatch.log.accepted_lines import note_denial
 from gitpatch.log.calls import PlannedFile
 from gitpatch.log.conversation import Conversation
-from gitpatch.log.others import Others
 from gitpatch.log.scanner import LARGEST_FILE
 from gitpatch.repo import disk
+
+if TYPE_CHECKING:
+    from gitpatch.guard.shell.actions import Delete, Replace
+    from gitpatch.log.others import Others
 
 Action = Literal["write", "replace", "delete", "edit", "drop", "unknown"]
 """To replace is a shell's write. To drop is to write over lines that were never shown.
@@ -53,16 +53,12 @@ class LocatedEdit(NamedTuple):
     moved_to: str | None
 
 
-@dataclass
 class _FileInCall:
     """A file as the edits so far leave it, and as their author believes it to be."""
 
-    before: bytes | None
-    current: bytes | None
-    seen: bytes | None
-    is_certain: bool = True
-    is_whole: bool = False
-    is_blind: bool = False
+    def __init__(self, current: bytes | None, seen: bytes | None) -> None:
+        self.before, self.current, self.seen = current, current, seen
+        self.is_certain, self.is_whole, self.is_blind = True, False, False
 
 
 class Guard:
@@ -93,10 +89,14 @@ class Guard:
         for path, file in self._files.items():
             self._check_placeholder(path, file.before, file.current)
 
-    def check_by_name(self, path: str, action: Replace | Delete) -> None:
+    def check_by_name(self, path: str, action: "Replace | Delete") -> None:
         """Collect the conflict of a shell command that replaces a file, or deletes it."""
+        from gitpatch.guard.shell.actions import Delete, Replace
+        from gitpatch.lines.losses import overwritten_blocks
+
         with suppress(LookupError):
-            file, content = self._file(path), _content_of(action)
+            file = self._file(path)
+            content = _content_of(action) if isinstance(action, Replace) else None
             if os.path.islink(action.path) and isinstance(action, Delete):
                 return
             self._take_in_own(path, file)
@@ -125,7 +125,9 @@ class Guard:
         ]
 
     @cached_property
-    def _others(self) -> Others:
+    def _others(self) -> "Others":
+        from gitpatch.log.others import Others
+
         return Others(self._conversation.log, self._conversation.writer)
 
     def _deny(self, path: str, action: Action, file: _FileInCall, blocks: list[Block]) -> None:
@@ -179,10 +181,11 @@ class Guard:
 
     def _check_unshown(self, path: str, file: _FileInCall, content: bytes | None) -> None:
         """Deny a write that drops others' uncommitted lines, if they were never shown."""
-        others, glimpse = self._others, self._conversation.glimpse(path)
-        if glimpse.is_whole or file.current in (None, content) or not others.have_changed(path):
+        glimpse = self._conversation.glimpse(path)
+        if glimpse.is_whole or file.current in (None, content):
             return
-        if others.log.ignored([path]):
+        others = self._others
+        if not others.have_changed(path) or others.log.ignored([path]):
             return
         logged = others.file(path)
         theirs = (line.text for line in logged.lines if others.writer_of(path, line))
@@ -193,12 +196,14 @@ class Guard:
         )
         if dropped:
             blocks = diff_blocks(rest, file.current or b"")
-            self._deny(path, "drop", replace(file, seen=rest), blocks)
+            self._deny(path, "drop", _FileInCall(file.current, rest), blocks)
         elif logged.has_blob and others.work(path, ((), logged.facts)):
             self._deny(path, "drop", file, [Block(0, 0, 0, 0)])
         others.save()
 
     def _check_whole(self, path: str, file: _FileInCall, content: bytes | None) -> None:
+        from gitpatch.lines.losses import overwritten_blocks
+
         conversation = self._conversation
         # After a denial, text that is neither side's was written with the arrived lines in view.
         denied = file.current and content and conversation.denied_result(path, file.current)
@@ -236,14 +241,12 @@ class Guard:
         if path not in self._files:
             current = self._conversation.live(path)
             seen = self._conversation.version_seen(path, current)
-            self._files[path] = _FileInCall(current, current, seen)
+            self._files[path] = _FileInCall(current, seen)
         return self._files[path]
 
 
-def _content_of(action: Replace | Delete) -> bytes | None:
+def _content_of(action: "Replace") -> bytes | None:
     """Return what a shell command would write, where that is known."""
-    if isinstance(action, Delete):
-        return None
     if action.source and (found := disk.status(action.source)) and found.st_size <= LARGEST_FILE:
         with suppress(OSError):
             return disk.read_bytes(action.source) if stat.S_ISREG(found.st_mode) else None

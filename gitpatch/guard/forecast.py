@@ -19,7 +19,7 @@ from gitpatch.guard.shell.actions import Action, Scope
 from gitpatch.log.model import Version, as_version, entry_of
 from gitpatch.log.others import uncommitted_paths
 from gitpatch.log.store import Log
-from gitpatch.patch.model import REGULAR
+from gitpatch.patch.modes import REGULAR
 from gitpatch.repo import history, pathspecs
 from gitpatch.repo.index import Index
 from gitpatch.repo.sources import TreeSource

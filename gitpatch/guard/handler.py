@@ -1,40 +1,74 @@
-"""Turn one event of a client into one verdict."""
+"""Turn one event of a client into one verdict.
+
+Each use of a tool waits for this, and most of the wait is for imports. So an event loads only the
+modules that it needs.
+"""
+
+from typing import TYPE_CHECKING
 
 from gitpatch.clients import events
 from gitpatch.clients.events import Event
-from gitpatch.guard import readings, writes
-from gitpatch.guard.verdict import Verdict
-from gitpatch.guard.visit import CommitHooks, Visit
+from gitpatch.errors import typed_failures
+
+if TYPE_CHECKING:
+    from gitpatch.guard.shell.effects import Effects
+    from gitpatch.guard.verdict import Verdict
+    from gitpatch.guard.visit import CommitHooks, Visit
 
 
-def handle(client: str, event: Event, hooks: CommitHooks) -> Verdict:
-    """Each use of a tool waits for this, so only a shell command loads the shell's grammar."""
-    visit = Visit(client, event, hooks)
-    with visit.going_on():
-        match what := event.what:
-            case events.Turn() | events.End() | events.Delegating():
-                from gitpatch.guard import turns
+def handle(client: str, event: Event, hooks: "CommitHooks") -> "Verdict | None":
+    """Return None if there is nothing to say."""
+    effects = None
+    if isinstance(event.what, events.Running | events.Finished):
+        from gitpatch.guard.shell.effects import effects_of
 
-                if isinstance(what, events.End):
-                    turns.note_end(visit)
-                elif isinstance(what, events.Delegating):
-                    turns.note_delegation(visit, what)
-                else:
-                    turns.pass_turn(visit, what)
-            case events.Reading():
+        with typed_failures():
+            effects = effects_of(event.what.line, event.folder)
+        if isinstance(event.what, events.Running) and not effects.needs_call:
+            return None
+    from gitpatch.guard.worktrees import Worktrees
+
+    with Worktrees(event.folder, hooks.are_set_up) as worktrees:
+        if effects and not effects.only_reads:
+            worktrees.start_scan()
+        from gitpatch.guard.visit import Visit
+
+        visit = Visit(client, event, hooks, worktrees)
+        with visit.going_on():
+            _hand_over(visit, effects)
+    return None if visit.verdict.is_empty else visit.verdict
+
+
+def _hand_over(visit: "Visit", effects: "Effects | None") -> None:
+    match what := visit.event.what:
+        case events.Turn() | events.End() | events.Delegating():
+            from gitpatch.guard import turns
+
+            if isinstance(what, events.End):
+                turns.note_end(visit)
+            elif isinstance(what, events.Delegating):
+                turns.note_delegation(visit, what)
+            else:
+                turns.pass_turn(visit, what)
+        case events.Reading() | events.Showing():
+            from gitpatch.guard import readings
+
+            if isinstance(what, events.Reading):
                 readings.note_reading(visit, what)
-            case events.Showing():
+            else:
                 readings.note_showing(visit, what)
-            case events.Writing():
+        case events.Writing() | events.Wrote():
+            from gitpatch.guard import writes
+
+            if isinstance(what, events.Writing):
                 writes.begin_write(visit, what)
-            case events.Wrote():
+            else:
                 writes.end_write(visit, what)
-            case events.Running():
-                from gitpatch.guard.commands import begin_command
+        case events.Running() if effects:
+            from gitpatch.guard.before_command import begin_command
 
-                begin_command(visit, what)
-            case events.Finished():
-                from gitpatch.guard.commands import end_command
+            begin_command(visit, what, effects)
+        case events.Finished() if effects:
+            from gitpatch.guard.after_command import end_command
 
-                end_command(visit, what)
-    return visit.verdict
+            end_command(visit, what, effects)

@@ -36,13 +36,19 @@ def note_loss(conversation: Conversation, change: Change) -> None:
         conversation.content(change.path, change.after),
     )
     seen = conversation.version_seen(path, before, change.id)
-    is_ignored = seen != before and bool(log.ignored([path]))
-    has_copy = conversation.has_read(path) if is_ignored else conversation.knows_some_of(path)
-    if seen != before and others.left_alone_since(path, seen, not has_copy, change.id):
+    is_stale = seen != before
+    if is_stale and others.left_alone_since(path, seen, False, change.id):
         seen = before
-    if seen == before and not others.have_changed(change.path, below=change.id):
+    has_others = others.have_changed(change.path, below=change.id)
+    if seen == before and not has_others:
         return
-    if not has_copy and log.ignored([path]):
+    is_ignored = bool(log.ignored([path]))
+    has_copy = (conversation.has_read if is_ignored and is_stale else conversation.knows_some_of)(
+        path
+    )
+    if not has_copy and seen != before and others.left_alone_since(path, seen, True, change.id):
+        seen = before
+    if (seen == before and not has_others) or (is_ignored and not has_copy):
         return
     removal = _Removal(others, change, before, after)
     arrived = removal.overwritten(seen, has_copy) if seen != before else []

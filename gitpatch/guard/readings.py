@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -13,7 +13,6 @@ from gitpatch.guard.places import locate, real_path
 from gitpatch.guard.shell.output import Output, paths_in_output
 from gitpatch.guard.visit import Visit
 from gitpatch.log.calls import open_calls
-from gitpatch.log.catch_up import catch_up
 from gitpatch.log.conversation import Conversation
 
 _RECENT_STEPS = 8
@@ -45,10 +44,25 @@ def note_showing(visit: Visit, showing: events.Showing) -> None:
 
 
 def note_output(
-    conversation: Conversation, named: list[str], folders: list[str], printed: str
+    conversation: Conversation,
+    named: list[str],
+    folders: list[str],
+    printed: str,
+    whole: Sequence[str] = (),
 ) -> None:
-    """Count as seen the lines of the named files that the output holds."""
+    """Count as seen the lines of the named files that the output holds.
+
+    `whole` names those that were printed from end to end, unless the client has cut that.
+    """
     output = Output(to_bytes(printed))
+    for path, data in contents(conversation, whole):
+        if output.has_whole(data):
+            note = (
+                conversation.saw
+                if conversation.may_keep(path)
+                else conversation.saw_without_keeping
+            )
+            note(path, data)
     names = [*named, *paths_in_output(printed, folders)] if printed else []
     for path, data in contents(conversation, names):
         is_news = not conversation.glimpse(path).is_whole
@@ -62,6 +76,8 @@ def contents(conversation: Conversation, paths: Iterable[str]) -> Iterator[tuple
     log = conversation.log
     located = locate(log.workspace.location.top, filter(os.path.isfile, paths))
     if located and any(c.may_write and c.conversation == conversation.id for c in open_calls(log)):
+        from gitpatch.log.catch_up import catch_up
+
         # What its running command has written must come before this reading.
         catch_up(log, located, keeps_all=False)
     for path in located:

@@ -24,13 +24,13 @@ def prepare(log: Log, call: Call, effects: Effects) -> None:
     """Fill in the call's targets, and log the worktree unless the command only reads."""
     top, repository = log.workspace.location.top, log.repository
     # `sed -i` and `mv` replace a symlink, and a redirection writes through it.
-    call.written = {*locate(top, effects.written), *locate(top, effects.written, False)}
+    call.written = frozenset(locate(top, effects.written) + locate(top, effects.written, False))
     call.runs_us = effects.runs_us
     call.may_write = call.writes_all or bool(call.written) or not effects.only_reads
     if not call.may_write:
         return
-    call.removed = set(locate(top, effects.removed, follows_links=False))
-    call.restored = set(locate(top, effects.restored, follows_links=False))
+    call.removed = frozenset(locate(top, effects.removed, follows_links=False))
+    call.restored = frozenset(locate(top, effects.restored, follows_links=False))
     call.checks_out, call.pops_stash = effects.checks_out, effects.pops_stash
     if call.checks_out or log.has_stashed(call.writer):
         call.stashes = list_stashes(repository)
@@ -55,7 +55,7 @@ def open_call(log: Log, call: Call, effects: Effects, cleans_ignored: bool = Fal
         for name in action.scope.pathspecs
     )
     ignored = ignored_within(log.repository, [*folders[:_IGNORED_FILES], *locate(top, cleaned)])
-    call.removed.update(ignored)
+    call.removed |= set(ignored)
     doomed = chain.from_iterable(_few_files(log, place, may_be_folder=True) for place in ignored)
     if named := list(islice(doomed, _NAMED_FILES)):
         catch_up(log, named)

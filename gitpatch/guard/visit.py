@@ -11,14 +11,14 @@ from gitpatch.clients import events
 from gitpatch.clients.events import Event
 from gitpatch.errors import GitPatchError, Problem, io_failure
 from gitpatch.guard.aftermath import take_in_own_steps
-from gitpatch.guard.places import real_path, worktree_around
 from gitpatch.guard.verdict import Verdict
+from gitpatch.guard.worktrees import Worktrees
 from gitpatch.log.calls import Call, open_calls
 from gitpatch.log.conversation import Conversation, Knows, conversation_id
 from gitpatch.log.model import Version
 from gitpatch.log.sessions import count_subagents, note_call, running_subagent
 from gitpatch.log.store import Log
-from gitpatch.repo.workspace import Workspace, open_workspace
+from gitpatch.repo.workspace import Workspace
 
 
 class CommitHooks(Protocol):
@@ -36,7 +36,8 @@ class CommitHooks(Protocol):
 class Visit:
     """One call of a hook, and its verdict so far."""
 
-    def __init__(self, client: str, event: Event, hooks: CommitHooks) -> None:
+    def __init__(self, client: str, event: Event, hooks: CommitHooks, worktrees: Worktrees) -> None:
+        self._worktrees = worktrees
         self.client, self.event, self.hooks = client, event, hooks
         self.folder = event.folder
         self.key = self.key_of(event.call)
@@ -86,20 +87,17 @@ class Visit:
         return subagent
 
     def logs(self, names: Iterable[str]) -> Iterator[Log]:
-        tops = dict.fromkeys(worktree_around(real_path(self.folder, name)) for name in names)
-        for top in filter(None, tops):
-            with open_workspace(top, is_brief=True) as workspace:
-                has_log = workspace.repository and workspace.has_worktree
-                if has_log and self.hooks.are_set_up(workspace):
-                    log = Log(workspace)
-                    try:
-                        yield log
-                    finally:
-                        self.verdict.notices += log.notices
+        for workspace in self._worktrees.around(names):
+            log = Log(workspace)
+            log.scan = self._worktrees.scans.pop(workspace.location.top, None)
+            try:
+                yield log
+            finally:
+                self.verdict.notices += log.notices
 
     def new_call(self, conversation: Conversation, source: str) -> Call:
         writer, model = conversation.writer, self.event.model
-        return Call(self.key, writer, self.client, conversation.id, source, model=model)
+        return Call(self.key, writer, self.client, conversation.id, source=source, model=model)
 
     def running_call(self, log: Log) -> Call | None:
         """Return the call that the hook before this tool has opened."""

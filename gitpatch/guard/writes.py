@@ -28,7 +28,9 @@ def begin_write(visit: Visit, writing: events.Writing) -> None:
             with log.locked(), log.database.transaction():
                 call.may_write, call.planned = False, guard.plan()
                 call.may_format = writing.may_format
-                call.written = {f.path for f in call.planned if call.may_format or not f.is_certain}
+                call.written = frozenset(
+                    f.path for f in call.planned if call.may_format or not f.is_certain
+                )
                 save_call(log, call)
 
 

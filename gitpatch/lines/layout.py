@@ -10,10 +10,11 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from gitpatch.engine.linemap import Block
+from gitpatch.lazy import regex
 
 _WORD = rb"""[\w\x80-\xff]+|\\?["']"""
-_SUBSTANCE = re.compile(_WORD + rb"|[^\s(),\\]")
-_TOKEN = re.compile(
+_SUBSTANCE = regex(_WORD + rb"|[^\s(),\\]")
+_TOKEN = regex(
     rb"(?<![\w)\]])(\()(?=[ \t]*\r?\n)"
     rb"|^[ \t]*(\))(?![ \t]*[-+*/%.\[(<>=&|^])"
     rb"|(,)(?=\s*(?:[)\]}]|\Z))"

@@ -12,7 +12,7 @@ from gitpatch.engine.linemap import Block, diff_blocks
 from gitpatch.lines.layout import is_layout, same_but_for_layout
 from gitpatch.lines.overwrite import Overwrite, find_overwrites
 from gitpatch.lines.words import has_conflict, is_conflict_marker, is_rewording, words
-from gitpatch.patch.model import REGULAR
+from gitpatch.patch.modes import REGULAR
 
 _Version = bytes | None
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from gitpatch.anchors import to_text, without_ending
 from gitpatch.errors import compile_pattern
+from gitpatch.lazy import regex
 
 _QUANTIFIER = r"[*?]|\{\d*,?\d*\}"
 # A plain character that no quantifier makes optional, or else any one token.
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"(?:\\([^\w])|([^\\.^$*+?{{}}\[\]|()]))(?!{_QUANTIFIER})|{_QUANTIFIER}"
     r"|\\(?:N\{.*?\}|[xuU0-9]\w*|.)|\[\^?\]?(?:\\.|[^\]\\])*\]|.",
     re.DOTALL,

@@ -59,7 +59,13 @@ def at_stake(lines: Iterable[Line]) -> Iterator[Line]:
 
 def bottom(lines: Iterable[Line]) -> list[bytes]:
     """Return the committed lines, on top or replaced."""
-    return [line.text for line in at_all_depths(lines) if line.change is None]
+    texts = []
+    for text, change, under in lines:
+        if change is None:
+            texts.append(text)
+        if under:
+            texts += bottom(under)
+    return texts
 
 
 def without(lines: Iterable[Line], is_lifted: Callable[[Line], bool]) -> list[Line]:

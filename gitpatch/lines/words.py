@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 
 from gitpatch.anchors import to_text
+from gitpatch.lazy import regex
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = regex(r"[^\W_]+")
 
 
 def letters_and_digits(line: bytes) -> str:
@@ -28,7 +29,7 @@ def is_rewording(introduced: set[str], replacement: set[str]) -> bool:
 
 def has_conflict(data: bytes | None) -> bool:
     """Whether a file holds git's conflict markers."""
-    return re.search(rb"(?m)^<{7} ", data or b"") is not None
+    return b"\n<<<<<<< " in b"\n" + (data or b"")
 
 
 def is_conflict_marker(line: bytes) -> bool:

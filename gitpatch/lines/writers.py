@@ -7,7 +7,7 @@ came back with the rest of its hunk keeps the change that first wrote it.
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from itertools import chain, groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple, Protocol
 
 from gitpatch.anchors import has_letter_or_digit, split_lines
@@ -80,13 +80,14 @@ class Rewrite:
         self._change, self._manner, self._past = change, manner, past
         self._all = lines
         self._live = [at for at, line in enumerate(lines) if line.text]
-        self._old = [lines[at] for at in self._live]
+        self._old = list(map(lines.__getitem__, self._live))
         self._texts = split_lines(data)
-        self._blocks = quick_blocks(b"".join(line.text for line in self._old), data)
+        self._blocks = quick_blocks(b"".join([line.text for line in self._old]), data)
         self._blocks = list(self._between_hunks(self._blocks))
-        self._new = {
-            new: self._old[old] for old, new in kept_lines(self._blocks, len(self._old)).items()
-        }
+        self._kept = kept_lines(self._blocks, len(self._old))
+        self._new = dict(
+            zip(self._kept.values(), map(self._old.__getitem__, self._kept), strict=True)
+        )
         if manner is not Manner.TYPED and has_conflict(data) and not past.is_target(change):
             fresh = (at for block in self._blocks for at in block.new)
             markers = [at for at in fresh if is_conflict_marker(self._texts[at])]
@@ -111,12 +112,11 @@ class Rewrite:
             inside.update(span)
             self._replace(block, span)
         self._keep_deletions(inside)
-        return [
-            line
-            for at in range(len(self._texts) + 1)
-            for line in (*self._deletions.get(at, ()), self._new.get(at))
-            if line
-        ]
+        lines: list[Line] = []
+        for start, end in pairwise([0, *sorted(self._deletions), len(self._texts)]):
+            lines += map(self._new.__getitem__, range(start, end))
+            lines += self._deletions.pop(end, ())
+        return lines
 
     @property
     def relaid(self) -> list[Line]:
@@ -352,31 +352,32 @@ class Rewrite:
 
     def _keep_deletions(self, inside: set[int]) -> None:
         """Carry over the earlier deletions that lie in no changed block."""
-        moved = kept_lines(self._blocks, len(self._old)) | {len(self._old): len(self._texts)}
-        moved |= {block.old_start: block.new_start for block in self._blocks if block.old}
+        moved = {block.old_start: block.new_start for block in self._blocks if block.old}
+        moved[len(self._old)] = len(self._texts)
+        places = [at for at, line in enumerate(self._all) if not line.text]
         earlier: dict[int, list[Line]] = {}
-        above = 0
-        for at, line in enumerate(self._all):
-            above += bool(line.text)
-            if not line.text and at not in inside:
-                earlier.setdefault(moved[above], []).extend(self._uncovered(line))
+        for number, at in enumerate(places):
+            if at not in inside:
+                gap = moved[above] if (above := at - number) in moved else self._kept[above]
+                earlier.setdefault(gap, []).extend(self._uncovered(self._all[at]))
         for gap, deletions in earlier.items():
             self._delete(gap, deletions)
 
 
 def removed_hunks(before: Lines, after: Iterable[Line]) -> list[RemovedHunk]:
     """Return the uncommitted lines and deletions of `before` that `after` lacks."""
-    left = Counter(chain.from_iterable(map(_parts, after)))
-    texts = [b"", *(line.text for line in before if line.text), b""]
+    left = Counter(part for line in after if line.change is not None for part in _parts(line))
     gone: list[tuple[int, Line]] = []
-    above = 0
-    for line in before:
+    deletions = 0
+    for at, line in [(at, line) for at, line in enumerate(before) if line.change is not None]:
         parts = _parts(line)
         if line.change and parts and not all(left[part] > 0 for part in parts):
-            gone.append((above, line))
+            gone.append((at - deletions, line))
         else:
-            left.subtract(parts)
-        above += bool(line.text)
+            for part in parts:
+                left[part] -= 1
+        deletions += not line.text
+    texts = [b"", *(line.text for line in before if line.text), b""] if gone else []
     hunks = []
     written = enumerate(item for item in gone if item[1].text)
     for _, run in groupby(written, lambda item: (item[1][0] - item[0], item[1][1].change)):
@@ -388,10 +389,8 @@ def removed_hunks(before: Lines, after: Iterable[Line]) -> list[RemovedHunk]:
     return hunks
 
 
-def _parts(line: Line) -> list[tuple[int, bool, bytes]]:
+def _parts(line: Line) -> list[tuple[int | None, bool, bytes]]:
     """Return what tells an uncommitted line, or each line of a deletion, from all others."""
-    if line.change is None:
-        return []
     if line.text:
         return [(line.change, True, line.text)]
     return [(line.change, False, text) for text in bottom(line.under)]

@@ -11,7 +11,6 @@ from gitpatch.log.calls import Call
 from gitpatch.log.model import GIT, OUTSIDE, Change, as_version, entry_of
 from gitpatch.log.store import Log
 from gitpatch.log.survey import Survey
-from gitpatch.log.writers import Writers
 from gitpatch.repo import disk, history
 
 
@@ -28,11 +27,9 @@ class Author(NamedTuple):
 class Authors:
     """Applies the rules, in their order: git's versions, a command's targets, then a guess."""
 
-    def __init__(
-        self, log: Log, survey: Survey, writers: Writers, calls: list[Call], running: list[Call]
-    ) -> None:
+    def __init__(self, log: Log, survey: Survey, calls: list[Call], running: list[Call]) -> None:
         """`running` holds those of the open calls that are known to have started."""
-        self._log, self._survey, self._writers = log, survey, writers
+        self._log, self._survey = log, survey
         self._calls = running + [call for call in calls if call not in running and call.is_at_work]
 
     @property
@@ -170,7 +167,11 @@ class Authors:
 
     def _others_in(self, path: str, call: Call) -> list[Change]:
         """Return the changes of other writers that have uncommitted lines in a file."""
-        changes = map(self._writers.change, self._writers.of(path, self._survey.earlier).counts())
+        if not self._log.others_have_changed(path, call.writer):
+            return []
+        writers = self._survey.writers
+        writers.expect(numbers := writers.of(path, self._survey.earlier).counts())
+        changes = map(writers.change, numbers)
         return [
             change
             for change in changes

@@ -7,8 +7,8 @@ is logged as outside, and becomes its own once it ends, or once a process inside
 import json
 import os
 import time
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from gitpatch.engine.files import lies_in
 from gitpatch.log.sessions import AT_WORK
@@ -29,43 +29,46 @@ class PlannedFile(NamedTuple):
     is_blind: bool = False
 
 
-@dataclass
 class Call:
-    """One open call. It holds paths, and never a command line."""
+    """One open call. It holds paths, and never a command line.
 
-    key: str
-    """The same before and after one use of a tool."""
-    writer: str
-    agent: str | None
-    conversation: str | None = None
+    Only the fields that are set are stored.
+    """
+
     source: str = "command"
-    marker: dict[str, str] = field(default_factory=dict)
+    marker: Mapping[str, str] = {}
     """Variables by which a process knows that it descends from the command."""
     may_write: bool = True
     """It may change any file."""
     writes_all: bool = False
-    written: set[str] = field(default_factory=set)
-    removed: set[str] = field(default_factory=set)
+    written: frozenset[str] = frozenset()
+    removed: frozenset[str] = frozenset()
     """Files, and folders with all that is in them."""
-    restored: set[str] = field(default_factory=set)
+    restored: frozenset[str] = frozenset()
     """The files and folders in which it asks git for some revision's version."""
     runs_us: bool = False
     """It starts our command, or our hooks."""
     checks_out: bool = False
     """It runs a git command that writes to the worktree."""
     pops_stash: bool = False
-    stashes: list[str] = field(default_factory=list)
+    stashes: Sequence[str] = ()
     """Those that there were when it began."""
     skips_git_hooks: bool = False
     head: str | None = None
     stopped_at: str | None = None
     """The commit at which a rebase had stopped."""
-    planned: list[PlannedFile] = field(default_factory=list)
+    planned: Sequence[PlannedFile] = ()
     may_format: bool = False
     """The tool may run a formatter on what it writes."""
     model: str | None = None
-    began: float = field(default_factory=time.time)
-    id: str = field(default_factory=new_id)
+
+    def __init__(
+        self, key: str, writer: str, agent: str | None, conversation: str | None, **fields: Any
+    ) -> None:
+        """`key` is the same before and after one use of a tool."""
+        self.key, self.writer, self.agent, self.conversation = key, writer, agent, conversation
+        self.began, self.id = time.time(), new_id()
+        vars(self).update(fields)
 
     def has_target(self, path: str, is_deleted: bool) -> bool:
         return path in self.written or (is_deleted and lies_in(path, self.removed))
@@ -83,7 +86,7 @@ def open_calls(log: Log) -> list[Call]:
         for call in calls:
             call.planned = [PlannedFile(*file) for file in call.planned]
             call.written, call.removed, call.restored = map(
-                set, (call.written, call.removed, call.restored)
+                frozenset, (call.written, call.removed, call.restored)
             )
     return calls
 

@@ -6,22 +6,24 @@ it first, so that each change of a file starts from the version that the one bef
 
 import os
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gitpatch.errors import GitPatchError, Notice
 from gitpatch.lines.renames import find_renames
-from gitpatch.log.authors import Author, Authors
 from gitpatch.log.calls import Call, close_call, confirm, enclosing_calls, open_calls, save_call
-from gitpatch.log.edit_results import own_result
 from gitpatch.log.model import GIT, OUTSIDE, Change, Version, entry_of, new_step
 from gitpatch.log.scanner import Scanner, may_have_changed, status_of
 from gitpatch.log.staged import note_staged
 from gitpatch.log.store import PENDING, LastVersion, Log
 from gitpatch.log.survey import Survey
-from gitpatch.log.writers import Writers
 from gitpatch.repo import disk, history
 from gitpatch.repo.history import Delta
 from gitpatch.repo.index import TreeEntry
 from gitpatch.repo.worktree import Worktree
+
+if TYPE_CHECKING:
+    from gitpatch.log.authors import Author, Authors
 
 _ANCESTORS = 16
 _READERS_WAIT = 2
@@ -45,18 +47,23 @@ def catch_up(
     """
     if not log.workspace.has_worktree:
         return
-    survey, writers = Survey(log, is_whole), Writers(log)
-    if any(call.may_write for call in open_calls(log)):
+    survey = Survey(log, is_whole)
+    if commands := {call.writer for call in open_calls(log) if call.may_write}:
         # A guess at an author goes by the file's writers, which can be slow to work out.
-        for path, last in log.last_versions(None if survey.is_whole else named).items():
-            if not last.is_ignored and may_have_changed(log, path, last):
-                writers.of(path, survey.earlier)
-        writers.save()
+        doubtful = [
+            path
+            for path, last in log.last_versions(None if survey.is_whole else named).items()
+            if not last.is_ignored
+            and may_have_changed(log, path, last)
+            and any(log.others_have_changed(path, writer) for writer in commands)
+        ]
+        for path in doubtful:
+            survey.writers.of(path, survey.earlier)
+        if doubtful:
+            survey.writers.save()
     with log.locked(timeout), log.database.transaction():
         survey = survey if survey.is_current() else Survey(log, is_whole)
-        _Comparison(log, survey, writers, snapshot, ended).log_changes(
-            set(named), keeps_all, committing
-        )
+        _Comparison(log, survey, snapshot, ended).log_changes(set(named), keeps_all, committing)
 
 
 def end_call(log: Log, call: Call, has_run: bool = True) -> None:
@@ -116,7 +123,6 @@ class _Comparison:
         self,
         log: Log,
         survey: Survey,
-        writers: Writers,
         snapshot: Worktree | None,
         ended: Call | None,
     ) -> None:
@@ -124,9 +130,14 @@ class _Comparison:
         self._calls = open_calls(log)
         self._running = enclosing_calls(self._calls)
         self._running += [call for call in self._calls if ended and call.id == ended.id]
-        self._authors = Authors(log, survey, writers, self._calls, self._running)
         self._scanner = Scanner(log, snapshot, survey.head)
         self._ignored: set[str] = set()
+
+    @cached_property
+    def _authors(self) -> "Authors":
+        from gitpatch.log.authors import Authors
+
+        return Authors(self._log, self._survey, self._calls, self._running)
 
     def log_changes(self, named: set[str], keeps_all: bool, committing: Sequence[Delta]) -> None:
         log, survey = self._log, self._survey
@@ -185,13 +196,13 @@ class _Comparison:
             return False
         if any(call.has_target(path, is_deleted=False) for call in self._calls):
             return False
-        return Writers(self._log).of(path, self._survey.earlier).has_all_of(found)
+        return self._survey.writers.of(path, self._survey.earlier).has_all_of(found)
 
     def _vanished_for(self, named: set[str]) -> set[str]:
         """Return the deleted files, if one of these is new. A rename must be logged as one."""
         log, survey = self._log, self._survey
-        new = [p for p in named if not survey.is_whole and not log.last_version(p)]
-        new = [path for path in new if not survey.committed(path, survey.earlier)]
+        new = [p for p in named if not survey.is_whole and not survey.committed(p, survey.earlier)]
+        new = [path for path in new if not log.last_version(path)]
         if not (new := [path for path in new if status_of(log, path)]) or log.ignored(new):
             return set()
         known = (
@@ -260,7 +271,7 @@ class _Comparison:
     def _log_commits_by_hand(self, changes: dict[str, Change], planned: set[str]) -> None:
         """Log what was changed and committed while no command ran. It needs no copy."""
         survey = self._survey
-        if self._authors.has_commands:
+        if not survey.moved or self._authors.has_commands:
             return
         made = []
         for path, change in changes.items():
@@ -278,6 +289,8 @@ class _Comparison:
             has_ended = self._ended is not None and call.id == self._ended.id
             own = []
             for file in (file for file in call.planned if file.path in changes):
+                from gitpatch.log.edit_results import own_result
+
                 change = changes[file.path]
                 if made := own_result(
                     self._log, self._scanner, file, change, has_ended, call.may_format
@@ -310,7 +323,7 @@ class _Comparison:
 
     def _with_authors(
         self, changes: list[Change], is_unignored: bool
-    ) -> Iterator[tuple[Author, Change]]:
+    ) -> Iterator[tuple["Author", Change]]:
         plain = {change.path: change for change in changes}
         # What git takes away, it has not renamed.
         paired = {

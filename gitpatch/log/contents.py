@@ -1,23 +1,20 @@
 """Keep the contents of files, by their blob ids. Git's object store would prune them, or push them.
 
-A version is kept as its difference from an earlier one, in short chains, so that reading it costs
-the same however long the log is.
+Invariant: a content is kept whole, or as one difference from a whole one. So reading it costs the
+same however often its file was edited.
 """
 
-import struct
 from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate
+from typing import Any
 
-from gitpatch.anchors import split_lines
 from gitpatch.engine.files import blob_id
-from gitpatch.engine.linemap import common_ends
 from gitpatch.errors import Notice
+from gitpatch.log import differences
 from gitpatch.log.database import Database
 from gitpatch.repo.interface import Repository
 
-# Copy the parent's bytes from a start to an end, then insert this many bytes.
-_COPY = struct.Struct("<QQQ")
-_CHAIN = 32
+# Earlier versions stored differences from differences.
+_LONGEST_CHAIN = 64
 _CACHED = 4
 # SQLite takes no longer value.
 _LARGEST = 999_000_000
@@ -28,7 +25,6 @@ class Contents:
 
     def __init__(self, database: Database, repository: Repository, notices: list[Notice]) -> None:
         self._database, self._repository, self._notices = database, repository, notices
-        self._cache: dict[str, bytes] = {}
 
     def id_of(self, data: bytes) -> str:
         return blob_id(data, self._repository.layout.algorithm)
@@ -47,7 +43,7 @@ class Contents:
         return None
 
     def has(self, name: str) -> bool:
-        return self._row(name, "depth") is not None
+        return self._row(name, "1") is not None
 
     def put(
         self,
@@ -61,19 +57,29 @@ class Contents:
         if len(data) > _LARGEST:
             return
         store = self._database.private_store if is_private else "main"
-        depth_of = f"SELECT depth FROM {store}.contents WHERE id = ? AND data IS NOT NULL"
         with self._database.transaction():
-            if self._kept(name) is not None and (
-                is_private or self._database.value(depth_of, name) is not None
-            ):
+            is_there = self.has(name) if is_private else self._row_in(store, name)
+            if is_there and self._kept(name) is not None:
                 return
-            depth = self._database.value(depth_of, like) if like else None
-            row: tuple[str | None, int, bytes] = (None, 0, data)
-            if like and depth is not None and depth < _CHAIN and (parent := self._kept(like)):
-                difference = _difference(parent, data, blocks)
-                row = (like, depth + 1, difference) if 2 * len(difference) < len(data) else row
-            self._database.rows(f"REPLACE INTO {store}.contents VALUES (?, ?, ?, ?)", name, *row)
+            row = self._as_difference(store, data, like, blocks) if like else None
+            insert = f"REPLACE INTO {store}.contents VALUES (?, ?, ?, ?)"
+            self._database.rows(insert, name, *(row if row and row[0] != name else (None, 0, data)))
         self._remember(name, data)
+
+    def _as_difference(
+        self, store: str, data: bytes, like: str, blocks: Sequence[Sequence[int]]
+    ) -> tuple[str, int, bytes] | None:
+        """Return the whole content to build on, the number of edits since, and the difference."""
+        row = self._row_in(store, like, "parent, depth, CASE WHEN parent NOTNULL THEN data END")
+        if row is None or (similar := self._kept(like)) is None:
+            return None
+        parent, depth, earlier = row
+        change = differences.difference(similar, data, blocks)
+        change = differences.joined(earlier, change) if parent else change
+        # Each difference repeats the edits before it. In the end a whole copy is smaller.
+        return (
+            (parent or like, depth + 1, change) if (depth + 2) * len(change) < len(data) else None
+        )
 
     def damaged(self) -> Iterator[str]:
         """Read every content, and yield the ids of those that are damaged."""
@@ -89,29 +95,30 @@ class Contents:
             self._database.rows(f"DELETE FROM {store}.contents WHERE data IS NULL")
             for name, parent in rows:
                 if name in needed and parent and parent not in needed:
-                    update = f"UPDATE {store}.contents SET parent = NULL, data = ? WHERE id = ?"
-                    self._database.rows(update, self._kept(name), name)
+                    whole = f"REPLACE INTO {store}.contents VALUES (?, NULL, 0, ?)"
+                    self._database.rows(whole, name, self._kept(name))
             unneeded = ([name] for name, _ in rows if name not in needed)
             self._database.many(f"DELETE FROM {store}.contents WHERE id = ?", unneeded)
-        self._cache.clear()
+        self._database.checked.clear()
 
-    def _row(self, name: str, columns: str) -> Sequence[bytes] | None:
-        for store in self._database.stores:
-            query = f"SELECT {columns} FROM {store}.contents WHERE id = ? AND data IS NOT NULL"
-            for row in self._database.rows(query, name):
-                return list(row)
-        return None
+    def _row(self, name: str, columns: str) -> Any:
+        rows = (self._row_in(store, name, columns) for store in self._database.stores)
+        return next(filter(None, rows), None)
+
+    def _row_in(self, store: str, name: str, columns: str = "1") -> Any:
+        query = f"SELECT {columns} FROM {store}.contents WHERE id = ? AND data IS NOT NULL"
+        return next(iter(self._database.rows(query, name)), None)
 
     def _kept(self, name: str) -> bytes | None:
-        if name in self._cache:
-            return self._cache[name]
+        if name in self._database.checked:
+            return self._database.checked[name]
         # Expiry may rewrite the chain between two reads, which would look like damage.
         with self._database.transaction(writes=False):
-            data, differences = self._chain(name)
-        if data is None and not differences:
+            data, changes = self._chain(name)
+        if data is None and not changes:
             return None
-        for difference in reversed(differences):
-            data = apply_difference(data or b"", difference)
+        for change in reversed(changes):
+            data = differences.applied(data or b"", change)
         if data is None or self.id_of(data) != name:
             self._note_damage(name)
             return None
@@ -120,14 +127,14 @@ class Contents:
 
     def _chain(self, name: str) -> tuple[bytes | None, list[bytes]]:
         """Return the whole content that one builds on, and the differences, the last one first."""
-        differences: list[bytes] = []
-        while name not in self._cache and len(differences) <= 2 * _CHAIN:
+        checked, changes = self._database.checked, list[bytes]()
+        while name not in checked and len(changes) <= _LONGEST_CHAIN:
             parent, data = self._row(name, "parent, CAST(data AS BLOB)") or (None, None)
             if parent is None or data is None:
-                return data, differences
-            differences.append(data)
-            name = str(parent)
-        return self._cache.get(name), differences
+                return data, changes
+            changes.append(data)
+            name = parent
+        return checked.get(name), changes
 
     def _note_damage(self, name: str) -> None:
         """Say it once. The empty row stays for `doctor`, until the content is seen again."""
@@ -141,33 +148,6 @@ class Contents:
             self._notices.append(Notice("journal", message))
 
     def _remember(self, name: str, data: bytes) -> None:
-        if len(self._cache) >= _CACHED:
-            del self._cache[next(iter(self._cache))]
-        self._cache[name] = data
-
-
-def _difference(old: bytes, new: bytes, blocks: Sequence[Sequence[int]]) -> bytes:
-    """Return how to make `new` from `old`. It needs no diff, since the caller holds the lock."""
-    if len(blocks) > 1:
-        old_at, new_at = ([0, *accumulate(map(len, split_lines(side)))] for side in (old, new))
-        changes = [(old_at[a], old_at[b], new[new_at[c] : new_at[d]]) for a, b, c, d in blocks]
-    else:
-        head, tail = common_ends(old, new)
-        changes = [(head, len(old) - tail, new[head : len(new) - tail])]
-    parts = []
-    copied = 0
-    for start, end, inserted in changes:
-        parts += [_COPY.pack(copied, start, len(inserted)), inserted]
-        copied = end
-    return b"".join([*parts, _COPY.pack(copied, len(old), 0)])
-
-
-def apply_difference(parent: bytes, difference: bytes) -> bytes:
-    """Rebuild a version from its parent. Damage gives wrong bytes, so check them against the id."""
-    parts = []
-    at = 0
-    while at + _COPY.size <= len(difference):
-        start, end, length = _COPY.unpack_from(difference, at)
-        at += _COPY.size + length
-        parts += [parent[start:end], difference[at - length : at]]
-    return b"".join(parts)
+        if len(self._database.checked) >= _CACHED:
+            del self._database.checked[next(iter(self._database.checked))]
+        self._database.checked[name] = data

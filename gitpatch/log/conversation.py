@@ -16,13 +16,11 @@ from xxhash import xxh3_128_hexdigest
 from gitpatch.anchors import split_lines, to_bytes
 from gitpatch.engine.files import is_binary
 from gitpatch.lines.seen import with_own_change, with_shown_lines
-from gitpatch.log.catch_up import catch_up
 from gitpatch.log.glimpses import Glimpse
 from gitpatch.log.model import Change, Version, as_version
 from gitpatch.log.scanner import LARGEST_FILE, status_of
 from gitpatch.log.sessions import name_session
 from gitpatch.log.store import Log
-from gitpatch.log.writers import Writers
 from gitpatch.repo import disk
 from gitpatch.repo.worktree import Worktree
 
@@ -76,6 +74,8 @@ class Conversation:
             if subagent and (inherited := database.value(query, parent)) is not None:
                 knows, is_new = min(Knows(inherited), Knows.WORKTREE), True
             if knows >= Knows.WORKTREE:
+                from gitpatch.log.catch_up import catch_up
+
                 catch_up(log, is_whole=True)
             with log.locked(), database.transaction():
                 knows = Knows.NOTHING if database.fact("was_lost") and not is_new else knows
@@ -270,6 +270,8 @@ class Conversation:
             ):
                 return current
         if version and current is not None and version.disk is None:
+            if self.log.contents.id_of(current) == version.id:
+                return current
             if self.worktree.stored_form(path, disk.private(current)).id == version.id:
                 return current
         try:
@@ -315,6 +317,8 @@ class Conversation:
         """Return the version seen, with the uncommitted lines of some changes."""
         if current is None or seen == current:
             return seen
+        from gitpatch.log.writers import Writers
+
         writers = Writers(self.log)
         file = writers.of(path, self.log.head)
         own = {number for number in file.counts() if is_own(writers.change(number))}

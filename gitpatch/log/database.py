@@ -6,11 +6,11 @@ it flushes nothing to the disk.
 
 import os
 import sqlite3
+import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any, NoReturn
 
 from gitpatch.errors import EnvironmentFailure, GitPatchError, Notice, failure
 from gitpatch.repo import disk
@@ -55,6 +55,8 @@ CREATE INDEX hunks_by_change ON hunks (removed_by);
 """
 _SETTINGS = "PRAGMA {0}.synchronous = OFF; PRAGMA {0}.secure_delete = ON;"
 
+_resting = threading.local()
+
 
 class Database:
     """The connection. Where the file cannot be written, it works on a copy in memory."""
@@ -71,6 +73,9 @@ class Database:
         self.stores = ["main"]
         """The databases that hold contents. Private ones go into `private_store`."""
         self.private_store = "main"
+        self.checked: dict[str, bytes] = {}
+        """Some contents that it has, and that have been found whole."""
+        self._left_at: object = None
 
     def create(self) -> None:
         """Make sure that the file is there. The caller holds the lock."""
@@ -89,15 +94,18 @@ class Database:
 
     def rows(self, query: str, *values: object) -> list[Any]:
         """Run one statement. Paths go in as bytes, since they need not be UTF-8."""
-        with self._failures():
+        try:
             return self._connected().execute(query, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            self._fail(error)
 
     def value(self, query: str, *values: object) -> Any:
         return next((row[0] for row in self.rows(query, *values)), None)
 
     def many(self, query: str, values: Iterable[Sequence[object]]) -> None:
-        with self.transaction(), self._failures():
-            self._connected().executemany(query, values)
+        if listed := list(values):
+            with self.transaction(), self._failures():
+                self._connected().executemany(query, listed)
 
     def fact(self, name: str) -> Any:
         return self.value("SELECT value FROM facts WHERE name = ?", name)
@@ -105,22 +113,24 @@ class Database:
     def set_fact(self, name: str, value: object) -> None:
         self.rows("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
 
-    @contextmanager
-    def transaction(self, writes: bool = True) -> Iterator[None]:
+    def transaction(self, writes: bool = True) -> AbstractContextManager[None]:
         """Let the block read one state, and store all that it writes or nothing. It may nest."""
-        with self._failures():
-            connection = self._connected()
-        if connection.in_transaction:
-            yield
-            return
+        is_nested = self._connection and self._connection.in_transaction
+        return nullcontext() if is_nested else self._transaction(writes)
+
+    @contextmanager
+    def _transaction(self, writes: bool) -> Iterator[None]:
+        connection = self._connected()
         # A deferred start spares the read-only file of a copy in memory.
         self.rows("BEGIN IMMEDIATE" if writes and not self.is_in_memory else "BEGIN")
         try:
             yield
             self.rows("COMMIT")
-        finally:
+        except BaseException:
+            self.checked.clear()
             if connection is self._connection and connection.in_transaction:
                 self.rows("ROLLBACK")
+            raise
 
     @contextmanager
     def decoding(self) -> Iterator[None]:
@@ -139,12 +149,41 @@ class Database:
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-        self._connection = None
+        self._connection, self.checked = None, {}
+
+    def rest(self) -> None:
+        """Leave the connection to this thread's next one. Opening it is a third of an edit."""
+        # Windows cannot delete a file that is open.
+        if self._connection and not self.is_in_memory and os.name == "posix":
+            with suppress(GitPatchError, OSError):
+                self._left_at = self._state(self._connection)
+                _resting.left = os.getpid(), self
+
+    def _state(self, connection: sqlite3.Connection) -> object:
+        """Return what stays the same for as long as nobody else changes the file."""
+        file = os.stat(self.path)
+        stamp = file.st_dev, file.st_ino, file.st_size, file.st_ctime_ns
+        settings = self._workspace.lock_timeout, self._is_writable
+        with suppress(sqlite3.DatabaseError):
+            return stamp, settings, connection.execute("PRAGMA data_version").fetchall()
+        return object()
+
+    def _take_over(self) -> sqlite3.Connection | None:
+        process, last = vars(_resting).pop("left", (0, None))
+        if process == os.getpid() and last.path == self.path and os.path.exists(self.path):
+            if last._left_at == self._state(last._connection) and last.stores == self.stores:
+                last._closer.detach()
+                self._hold(last._connection)
+                self.checked, self.is_in_memory = last.checked, False
+        return self._connection
+
+    def _hold(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._closer = connection, weakref.finalize(self, connection.close)
 
     def _connected(self) -> sqlite3.Connection:
         if self._connection is None:
             try:
-                return self._connect()
+                return self._take_over() or self._connect()
             except _Damaged as error:
                 self._notices.append(Notice("journal", error.problems[0].message))
                 return self._connect()
@@ -154,14 +193,14 @@ class Database:
         exists = os.path.exists(self.path)
         self.is_in_memory = not (exists and self._is_writable)
         with self._failures():
-            self._connection = connection = sqlite3.connect(
+            connection = sqlite3.connect(
                 ":memory:" if self.is_in_memory else _address(self.path, "rw"),
                 timeout=max(self._workspace.lock_timeout, 1),
                 isolation_level=None,
                 uri=True,
                 check_same_thread=False,
             )
-            weakref.finalize(self, connection.close)
+            self._hold(connection)
             self.stores, self.private_store = ["main"], "main"
             if self.is_in_memory:
                 self._copy_into(connection, exists)
@@ -224,20 +263,23 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            # With no code, a row's text could not be decoded. The message would quote it.
-            if not code and isinstance(error, sqlite3.OperationalError):
-                raise self._set_aside("a row is unreadable") from None
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise self._set_aside(str(error)) from error
-            if not isinstance(error, sqlite3.OperationalError):
-                raise
-            if code == sqlite3.SQLITE_BUSY:
-                hint = "wait for the other git apply-tagged, or raise applyTagged.lockTimeout"
-                raise failure("locked", "the log is in use", hint, path=self.path) from error
-            hint = "free some space on that disk, or mend the file's permissions, and try again"
-            message = f"the log cannot be used: {error}"
-            raise failure("io", message, hint, path=self.path) from error
+            self._fail(error)
+
+    def _fail(self, error: sqlite3.DatabaseError) -> NoReturn:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        # With no code, a row's text could not be decoded. The message would quote it.
+        if not code and isinstance(error, sqlite3.OperationalError):
+            raise self._set_aside("a row is unreadable") from None
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise self._set_aside(str(error)) from error
+        if not isinstance(error, sqlite3.OperationalError):
+            raise error
+        if code == sqlite3.SQLITE_BUSY:
+            hint = "wait for the other git apply-tagged, or raise applyTagged.lockTimeout"
+            raise failure("locked", "the log is in use", hint, path=self.path) from error
+        hint = "free some space on that disk, or mend the file's permissions, and try again"
+        message = f"the log cannot be used: {error}"
+        raise failure("io", message, hint, path=self.path) from error
 
     def _set_aside(self, reason: str) -> GitPatchError:
         self.close()
@@ -262,4 +304,6 @@ class _Damaged(EnvironmentFailure):
 
 
 def _address(path: str, mode: str) -> str:
-    return f"{Path(path).as_uri()}?mode={mode}"
+    """Return a file's URI. Only these characters mean something else to SQLite."""
+    quoted = path.translate({ord(sign): f"%{ord(sign):X}" for sign in "%?#"})
+    return f"file:///{quoted.replace(os.sep, '/').removeprefix('/')}?mode={mode}"

@@ -15,8 +15,7 @@ from gitpatch.errors import GitPatchError, Notice
 from gitpatch.log.model import Change, Step, given_fields, read_change
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
-from gitpatch.repo.intent import SAVED
-from gitpatch.repo.workspace import Workspace
+from gitpatch.repo.workspace import SAVED, Workspace
 
 FOLDER = "journal"
 SIGNAL = f"{FOLDER}/pending.json"

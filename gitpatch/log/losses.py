@@ -6,7 +6,7 @@ Such a change may never have been committed, so nothing in git could show the lo
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 from gitpatch.engine.linemap import Block
 from gitpatch.lines.losses import overwritten_blocks
@@ -17,19 +17,9 @@ from gitpatch.repo import disk
 VERSIONS = ("seen", "had", "wrote")
 
 
-@dataclass
 class Loss:
     """Others' changes that one step took out of one file."""
 
-    change: Change
-    path: str
-    """The file's name now."""
-    seen: bytes | None
-    had: bytes | None
-    """The file with those changes."""
-    wrote: bytes | None
-    blocks: list[Block]
-    """The changes, from `seen` to `had`."""
     is_told: bool = False
     is_restored: bool = False
     """The worktree has had them again. The index may still lack them."""
@@ -43,6 +33,21 @@ class Loss:
     conversation: str | None = None
     stops_anyone: bool = True
     """The conversation had read the file. Else only that session's commits are rejected."""
+
+    def __init__(
+        self,
+        change: Change,
+        path: str,
+        seen: bytes | None,
+        had: bytes | None,
+        wrote: bytes | None,
+        blocks: list[Block],
+        **fields: Any,
+    ) -> None:
+        """`path` is the file's name now. `blocks` are the changes, from `seen` to `had`."""
+        self.change, self.path, self.blocks = change, path, blocks
+        self.seen, self.had, self.wrote = seen, had, wrote
+        vars(self).update(fields)
 
     def stops_commit_of(self, session: str | None) -> bool:
         is_theirs = self.stops_anyone or session == self.session

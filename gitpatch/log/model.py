@@ -40,6 +40,8 @@ def entry_of(version: Version | None) -> TreeEntry | None:
 
 def as_version(fields: Sequence[Any] | None) -> Version | None:
     """Return the version for a tree's entry, or for stored fields."""
+    if fields and len(fields) == len(Version._fields) and fields[-1]:
+        return Version(*fields)._replace(owner=tuple(fields[-1]))
     return Version(*fields) if fields else None
 
 
@@ -175,12 +177,14 @@ class Change(NamedTuple):
 
 def given_fields(value: Step | Change, but: Sequence[str] = ()) -> dict[str, Any]:
     """Return the fields that differ from their defaults. They are stored by name."""
-    defaults = value._field_defaults
-    return {
-        name: field
-        for name, field in zip(value._fields, value, strict=True)
-        if name not in but and (name not in defaults or field != defaults[name])
-    }
+    pairs = zip(value._fields, value, _DEFAULTS[type(value)], strict=True)
+    return {name: field for name, field, default in pairs if field != default and name not in but}
+
+
+_DEFAULTS = {
+    kind: [kind._field_defaults.get(name, object()) for name in kind._fields]
+    for kind in (Step, Change)
+}
 
 
 def read_change(fields: dict[str, Any]) -> Change:

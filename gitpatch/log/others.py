@@ -3,7 +3,6 @@
 Invariant: it reports only lines whose writer it can name, and none that the session has accepted.
 """
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -42,14 +41,7 @@ class Others:
         self.accepted = AcceptedLines(log.database, me)
 
     def have_changed(self, path: str, below: int = 1 << 62) -> bool:
-        """Whether one of them may have lines in a file. This is quick, and spares the rest."""
-        is_other = "(writer NOT IN (?, ?) OR state = 'forgotten' OR source = 'stash')"
-        is_renamed = "json_extract(changes.detail, '$.old_path') NOTNULL"
-        query = (
-            "SELECT 1 FROM changes JOIN steps ON number = step"
-            f" WHERE path = ? AND id < ? AND ({is_other} OR {is_renamed}) LIMIT 1"
-        )
-        return bool(self.log.database.value(query, os.fsencode(path), below, self.me, GIT))
+        return self.log.others_have_changed(path, self.me, below)
 
     def is_own(self, change: Change) -> bool:
         """Whether it is the session's, or a target of a command of its that has yet to end."""
@@ -61,7 +53,12 @@ class Others:
     ) -> bool:
         """Whether only the session has changed a file since it held `data`, or git as well."""
         name = None if data is None else self.log.contents.id_of(data)
-        for change in self.log.history(path, below):
+        # A file may have had thousands of the session's changes, which would decide nothing.
+        may_decide = (
+            "(SELECT writer != ? OR source = 'stash' FROM steps WHERE number = step)"
+            " OR state = 'forgotten' OR instr(detail, 'old_path') OR instr(detail, ?)"
+        )
+        for change in self.log.history(path, below, may_decide, self.me, name or '"before": null'):
             is_gits = (
                 but_git and change.step.writer == GIT and (change.is_clean or change.is_stashing)
             )

@@ -1,20 +1,20 @@
 """Remember which lines of which versions an agent was shown."""
 
 import json
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 from gitpatch.anchors import to_bytes
 from gitpatch.errors import GitPatchError
+from gitpatch.lazy import regex
 from gitpatch.log.database import Database
 from gitpatch.log.inbox import SIGNAL
 from gitpatch.patch.names import read_label
 from gitpatch.patch.write import BASE_LENGTH
 from gitpatch.repo.workspace import Workspace
 
-_HEADER = re.compile(r' *--- ("?a/.* \(base [0-9a-f]+\))')
-_ANCHORED = re.compile(r"(?:> |  )?(\d+)#[A-Z]{3}\|")
+_HEADER = regex(r' *--- ("?a/.* \(base [0-9a-f]+\))')
+_ANCHORED = regex(r"(?:> |  )?(\d+)#[A-Z]{3}\|")
 _VERSIONS_PER_FILE = 50
 _SAVED_VERSIONS = 50
 

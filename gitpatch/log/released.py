@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import stat
 from collections.abc import Iterator
@@ -10,17 +9,18 @@ from contextlib import suppress
 from typing import Any
 
 from gitpatch.engine.files import blob_id
-from gitpatch.log.contents import apply_difference
+from gitpatch.lazy import regex
+from gitpatch.log import differences
 from gitpatch.log.inbox import Waiting, released_guard_state
 from gitpatch.log.model import Change, Step, Version, as_version, writer_named
-from gitpatch.patch.model import GITLINK, REGULAR
+from gitpatch.patch.modes import GITLINK, REGULAR
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
 from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
 from gitpatch.repo.worktree import git_mode
 
-_STATE_FILE = re.compile(r"(?:journal|saved)/\w[\w.-]*")
+_STATE_FILE = regex(r"(?:journal|saved)/\w[\w.-]*")
 _EDIT_FIELDS = "path action before after anchors cited old_path head partly_committed is_unproved"
 _REVERT_FIELDS = "path worktree version modes entries owner skipped_worktree"
 
@@ -84,7 +84,7 @@ class ReleasedJournal:
                 data = disk.read_part(os.path.join(self._state, file), offset, length)
                 if any(parent):
                     earlier = self._versions.get(parent[0]) or self._repository.find_blob(parent[0])
-                    data = apply_difference(earlier or b"", data)
+                    data = differences.applied(earlier or b"", data)
                 self._versions[name] = data
                 yield data
 

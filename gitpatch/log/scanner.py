@@ -10,10 +10,11 @@ from contextlib import suppress
 
 from xxhash import xxh3_128_hexdigest
 
+from gitpatch.engine.files import File
 from gitpatch.errors import GitPatchError, Notice
 from gitpatch.log.model import Version
 from gitpatch.log.store import LastVersion, Log, version_of
-from gitpatch.patch.model import REGULAR
+from gitpatch.patch.modes import REGULAR
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
 from gitpatch.repo.worktree import Worktree, git_mode
@@ -91,7 +92,7 @@ class Scanner:
 
     def version(self, path: str, raw: DiskFile, last: Version | None, is_named: bool) -> Version:
         """Return the version for these bytes, and keep what no commit holds."""
-        stored = self.worktree.stored_form(path, raw)
+        stored = self._stored_form(path, raw, last)
         committed = self._tree.entry(path)
         earlier = last.mode if last else committed.mode if committed else REGULAR
         stored = stored._replace(mode=self.worktree.trusted_mode(stored.mode, earlier))
@@ -113,6 +114,13 @@ class Scanner:
             self.keep_committed(path, last)
         self._log.keep(path, stored, raw, last)
         return version
+
+    def _stored_form(self, path: str, raw: DiskFile, last: Version | None) -> File:
+        # Git need not be asked for attributes, if these very bytes were stored last time.
+        if not self._snapshot and last and last.disk in (None, last.id) and b"\r" not in raw.data:
+            if self._log.contents.id_of(raw.data) == last.id:
+                return File(raw.data, git_mode(raw.mode), last.id)
+        return self.worktree.stored_form(path, raw)
 
     def keep_committed(self, path: str, version: Version) -> None:
         """Copy the version that a change starts from. A rebase may drop the commit that has it."""

@@ -6,10 +6,11 @@ logged HEAD, the table of files holds the version that its last step left.
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gitpatch.engine.files import File, parents
 from gitpatch.errors import GitPatchError, Notice
@@ -18,17 +19,18 @@ from gitpatch.log.accepted_lines import add_acceptance
 from gitpatch.log.contents import Contents
 from gitpatch.log.database import Database
 from gitpatch.log.inbox import Inbox, Waiting
-from gitpatch.log.model import Change, Step, Version, as_version, given_fields, read_change
-from gitpatch.patch.model import GITLINK
+from gitpatch.log.model import GIT, Change, Step, Version, as_version, given_fields, read_change
+from gitpatch.patch.modes import GITLINK
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
-from gitpatch.repo.exclusive import exclusive
-from gitpatch.repo.intent import SAVED
 from gitpatch.repo.lock import Lock
 from gitpatch.repo.sources import TreeSource, load
-from gitpatch.repo.transaction import Transaction, WriteSet
 from gitpatch.repo.workspace import Workspace, state_in
 from gitpatch.repo.worktree import Worktree
+
+if TYPE_CHECKING:
+    from gitpatch.repo.status import WorktreeStatus
+    from gitpatch.repo.transaction import Transaction, WriteSet
 
 _STEP_COLUMNS = (
     *("number", "uid", "time", "writer", "source", "agent", "actor", "conversation", "call"),
@@ -44,6 +46,8 @@ _CHANGE_COLUMNS = (
     "undone_by",
     "is_ignored",
 )
+_STEPS = f"SELECT {', '.join(_STEP_COLUMNS)}, detail FROM steps"
+_CHANGES = f"SELECT {', '.join(_CHANGE_COLUMNS)}, detail FROM changes"
 PENDING = "state = 'pending' AND undone_by IS NULL"
 CLAIMED = "state = 'claimed'"
 _AT_ONCE = 64
@@ -70,6 +74,8 @@ class Log:
         self.contents = Contents(self.database, self.repository, self.notices)
         self.tree = lru_cache(64)(partial(_tree_of, workspace))
         """Opens a commit. One that `git gc` has removed is empty."""
+        self.scan: Callable[[], WorktreeStatus] | None = None
+        """Waits for a `git status` that has been started already. It serves one look."""
         self._lock: Lock | None = None
 
     @contextmanager
@@ -78,6 +84,8 @@ class Log:
         if self._lock:
             yield self._lock
             return
+        from gitpatch.repo.exclusive import exclusive
+
         with exclusive(self.workspace, timeout) as held:
             self.notices += held.notices
             self._lock = held.lock
@@ -92,33 +100,39 @@ class Log:
 
     def steps(self, where: str = "1", *values: object) -> Iterator[Step]:
         """Yield the steps that meet a condition in SQL, newest first, reading only as needed."""
-        query = f"SELECT {', '.join(_STEP_COLUMNS)}, detail FROM steps WHERE {where} AND number < ?"
-        for *columns, detail in self._newest_first(f"{query} ORDER BY number DESC", values):
-            with self.database.decoding():
-                step = Step(**dict(zip(_STEP_COLUMNS, columns, strict=True)), **json.loads(detail))
-            yield step
+        query = f"{_STEPS} WHERE {where} AND number < ? ORDER BY number DESC"
+        return (self._as_step(row) for page in self._pages(query, values) for row in page)
 
     def changes(self, where: str, *values: object) -> list[Change]:
         """Return the changes that meet a condition in SQL, oldest first."""
-        query = (
-            f"SELECT {', '.join(_CHANGE_COLUMNS)}, detail FROM changes WHERE {where} ORDER BY id"
-        )
-        return list(self._as_changes(self.database.rows(query, *values)))
+        query = f"{_CHANGES} WHERE {where} ORDER BY id"
+        return self._as_changes(self.database.rows(query, *values))
 
     def changes_of(self, step: Step) -> list[Change]:
         return self.changes("step = ?", step.number)
 
-    def history(self, path: str, below: int | None = None) -> Iterator[Change]:
-        """Yield a file's changes, newest first, reading only as needed."""
-        query = (
-            f"SELECT {', '.join(_CHANGE_COLUMNS)}, detail FROM changes WHERE path = ? AND id < ?"
+    def history(
+        self, path: str, below: int | None = None, where: str = "1", *values: object
+    ) -> Iterator[Change]:
+        """Yield a file's changes, or those that meet a condition. The newest come first."""
+        query = f"{_CHANGES} WHERE path = ? AND ({where}) AND id < ? ORDER BY id DESC"
+        return chain.from_iterable(
+            map(self._as_changes, self._pages(query, [os.fsencode(path), *values], below))
         )
-        rows = self._newest_first(f"{query} ORDER BY id DESC", [os.fsencode(path)], below)
-        return self._as_changes(rows)
 
     def pending(self) -> list[Change]:
         """Return the changes that wait for a commit, oldest first."""
         return self.changes(PENDING)
+
+    def others_have_changed(self, path: str, me: str, below: int = 1 << 62) -> bool:
+        """Whether another writer may have lines in a file. This is quick, and spares the rest."""
+        is_other = "(writer NOT IN (?, ?) OR state = 'forgotten' OR source = 'stash')"
+        is_renamed = "json_extract(changes.detail, '$.old_path') NOTNULL"
+        query = (
+            "SELECT 1 FROM changes JOIN steps ON number = step"
+            f" WHERE path = ? AND id < ? AND ({is_other} OR {is_renamed}) LIMIT 1"
+        )
+        return bool(self.database.value(query, os.fsencode(path), below, me, GIT))
 
     def has_stashed(self, session: str) -> bool:
         return next(self.steps("source = 'stash' AND actor = ?", session), None) is not None
@@ -145,16 +159,13 @@ class Log:
 
     def last_versions(self, paths: Iterable[str] | None = None) -> dict[str, LastVersion]:
         """Return the files, of these or of all, that are not known to be as `head` has them."""
-        query = "SELECT * FROM files"
-        rows = (
-            self.database.rows(query)
-            if paths is None
-            else (
-                r
-                for p in paths
-                for r in self.database.rows(f"{query} WHERE path = ?", os.fsencode(p))
+        query, names = "SELECT * FROM files", list(map(os.fsencode, paths or ()))
+        rows = self.database.rows(query) if paths is None else []
+        for start in range(0, len(names), _AT_ONCE):
+            some = names[start : start + _AT_ONCE]
+            rows += self.database.rows(
+                f"{query} WHERE path IN ({','.join('?' * len(some))})", *some
             )
-        )
         with self.database.decoding():
             return {
                 os.fsdecode(path): LastVersion(as_version(json.loads(version)), stamp, is_ignored)
@@ -221,7 +232,7 @@ class Log:
         return self._insert(step, changes)
 
     def write(
-        self, step: Step, changes: list[Change], transaction: Transaction, work: WriteSet
+        self, step: Step, changes: list[Change], transaction: "Transaction", work: "WriteSet"
     ) -> Step:
         """Make a step: write its files and add it, or do neither."""
         files = self._as_files(step, changes)
@@ -325,15 +336,15 @@ class Log:
             self._signal_hooks()
             for name in files:
                 disk.remove(os.path.join(self.workspace.state, name))
-            with suppress(OSError):
-                os.rmdir(os.path.join(self.workspace.state, SAVED))
 
     def _signal_hooks(self) -> None:
         if self.database.is_in_memory:
             return
         path = os.path.join(self.workspace.state, inbox.SIGNAL)
         tables = (f"changes WHERE {PENDING}", "calls", "losses")
-        if not any(self.database.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
+        if not self.database.value(
+            "SELECT " + " OR ".join(f"EXISTS (SELECT 1 FROM {t})" for t in tables)
+        ):
             disk.remove(path)
         elif not os.path.exists(path):
             self.workspace.sharing.make_folder(os.path.dirname(path), 0o700)
@@ -347,25 +358,35 @@ class Log:
                 readers &= found.st_mode << 2
         return not granted or (readers & raw.mode if raw else readers) != granted
 
-    def _newest_first(
+    def _pages(
         self, query: str, values: Sequence[object], below: int | None = None
-    ) -> Iterator[Any]:
+    ) -> Iterator[list[Any]]:
         """Page through a query that takes, last, a bound on its first column."""
         below, count = below or 1 << 62, 1
         while rows := self.database.rows(f"{query} LIMIT {count}", *values, below):
-            yield from rows
-            below, count = rows[-1][0], _AT_ONCE
+            yield rows
+            below, count = rows[-1][0], min(4 * count, _AT_ONCE)
 
-    def _as_changes(self, rows: Iterable[Any]) -> Iterator[Change]:
-        step = Change._field_defaults["step"]
-        for *columns, detail in rows:
-            fields = dict(zip(_CHANGE_COLUMNS, columns, strict=True))
-            if step.number != fields["step"]:
-                step = next(self.steps("number = ?", fields["step"]), step)
-            with self.database.decoding():
-                path = os.fsdecode(fields["path"])
-                change = read_change(json.loads(detail) | fields | {"step": step, "path": path})
-            yield change
+    def _as_step(self, row: Sequence[Any]) -> Step:
+        with self.database.decoding():
+            return Step(**dict(zip(_STEP_COLUMNS, row, strict=False)), **json.loads(row[-1]))
+
+    def _as_changes(self, rows: Sequence[Any]) -> list[Change]:
+        if not rows:
+            return []
+        query = f"{_STEPS} WHERE number IN (SELECT value FROM json_each(?))"
+        numbers = json.dumps(list({row[1] for row in rows}))
+        steps = {row[0]: self._as_step(row) for row in self.database.rows(query, numbers)}
+        no_step = Change._field_defaults["step"]
+        with self.database.decoding():
+            return [
+                read_change(
+                    json.loads(row[-1])
+                    | dict(zip(_CHANGE_COLUMNS, row, strict=False))
+                    | {"step": steps.get(row[1], no_step), "path": os.fsdecode(row[2])}
+                )
+                for row in rows
+            ]
 
 
 def version_of(log: Log, stored: File, raw: DiskFile | None) -> Version:

@@ -4,13 +4,17 @@ import os
 from collections.abc import Collection
 from functools import cache, cached_property, partial
 from itertools import groupby, pairwise
+from typing import TYPE_CHECKING
 
 from gitpatch.log.model import Version, as_version, entry_of
 from gitpatch.log.store import Log
-from gitpatch.patch.model import GITLINK
+from gitpatch.patch.modes import GITLINK
 from gitpatch.repo import disk, history
 from gitpatch.repo.stashes import list_stashes, stashed_files
-from gitpatch.repo.status import WorktreeStatus, checked_out_blobs, hidden_paths, worktree_status
+from gitpatch.repo.status import WorktreeStatus, checked_out_blobs, worktree_status
+
+if TYPE_CHECKING:
+    from gitpatch.log.writers import Writers
 
 # With more files than this to read, `git status` is quicker.
 _MANY_MOVED = 200
@@ -38,7 +42,7 @@ class Survey:
                 if all(side is None or side.mode != GITLINK for side in (delta.old, delta.new))
             }
         self.is_whole = is_whole or len(self.moved) > _MANY_MOVED
-        self.hidden = set(hidden_paths(self._repository) if self.is_whole else ())
+        self.hidden = set(self.status.hidden if self.is_whole else ())
         self.listed = set(self.status.paths if self.is_whole else ())
 
     def _before_reset(self) -> str | None:
@@ -52,7 +56,14 @@ class Survey:
 
     @cached_property
     def status(self) -> WorktreeStatus:
-        return worktree_status(self._repository)
+        scan, self._log.scan = self._log.scan, None
+        return scan() if scan else worktree_status(self._repository)
+
+    @cached_property
+    def writers(self) -> "Writers":
+        from gitpatch.log.writers import Writers
+
+        return Writers(self._log)
 
     def is_current(self) -> bool:
         logged = self._log.database.fact("head")

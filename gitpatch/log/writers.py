@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import groupby, islice, repeat
 from typing import Any
 
 from gitpatch.anchors import split_lines
@@ -37,7 +37,6 @@ from gitpatch.repo.worktree import Worktree
 
 _NOBODYS = Change("", None, None)
 _GITS = _NOBODYS._replace(step=_NOBODYS.step._replace(writer=GIT))
-_UNCOMPARED = Version(0, "")
 _RECENT_CHANGES = 100
 
 
@@ -74,9 +73,14 @@ class Writers:
         """Return the change that wrote a line. One that has expired counts as outside."""
         if number == CONFLICT:
             return _GITS
-        if number not in self._changes:
-            self._changes[number] = next(iter(self.log.changes("id = ?", number)), _NOBODYS)
+        self.expect([number])
         return self._changes[number]
+
+    def expect(self, numbers: Iterable[int]) -> None:
+        """Name the changes that will be asked for, so that one query reads them all."""
+        if new := [number for number in numbers if number not in self._changes]:
+            found = self.log.changes("id IN (SELECT value FROM json_each(?))", json.dumps(new))
+            self._changes |= dict.fromkeys(new, _NOBODYS) | {change.id: change for change in found}
 
     def by_writer(self, counts: Counter[int]) -> Counter[str]:
         """Add up lines by their writers. Git owns none."""
@@ -157,6 +161,8 @@ class _Lines:
     def rewrite(self, data: bytes, change: int, manner: Manner) -> Counter[int]:
         """Go to a new version. Return how many uncommitted lines of each change that removed."""
         before = self.lines
+        if data == self.base and all(it.change is None for it in before):
+            return Counter()
         rewrite = Rewrite(before, data, change, manner, self)
         self.lines = on_top_of(rewrite.lines(), self.base)
         for name, rest in rewrite.returned.items():
@@ -205,7 +211,7 @@ class FileWriters:
 
     def __init__(self, writers: Writers, path: str) -> None:
         self._writers, self._database, self.path = writers, writers.log.database, path
-        self._texts = _Lines(writers, path, LINES), _Lines(writers, path, FACTS)
+        self._read = _Lines(writers, path, LINES), _Lines(writers, path, FACTS)
         self.version: Version | None = None
         self.base: tuple[str, Version | None] | None = None
         """The committed file that it is compared with. That has another name after a rename."""
@@ -215,8 +221,23 @@ class FileWriters:
         self.is_unsaved = False
         self._stored = self._stored_row()
         self.upto = self._stored[0] if self._stored else 0
+        self._unread: Any = None
+        self._counts: Counter[int] | None = None
+        """As they were stored. They hold until the lines are read."""
         if self._stored:
-            self._former, state = json.loads(self._stored[1])
+            self._former, self._unread, *counts = json.loads(self._stored[1])
+            self._load_versions(self._unread)
+            self._counts = Counter(dict(*counts)) if counts and self._unread else None
+
+    @property
+    def _texts(self) -> tuple[_Lines, _Lines]:
+        self._read_lines()
+        return self._read
+
+    def _read_lines(self) -> None:
+        """Most callers want only the counts, so the stored lines are read when they are needed."""
+        state, self._unread, self._counts = self._unread, None, None
+        if state:
             self._load(state)
 
     @property
@@ -229,6 +250,8 @@ class FileWriters:
 
     def counts(self) -> Counter[int]:
         """Count the uncommitted lines of each change. One that made only a fact has one."""
+        if self._counts is not None:
+            return self._counts
         counts: Counter[int] = Counter()
         for line in self.lines:
             if line.change is not None:
@@ -248,6 +271,7 @@ class FileWriters:
 
     def begin(self, version: Version | None) -> None:
         """Start from a version that is all committed."""
+        self._read_lines()
         self.version, self.base = version, (self.path, version)
         for text, data in zip(self._texts, self._writers.texts_of(self.path, version), strict=True):
             text.lines, text.base = committed(data), data
@@ -260,6 +284,7 @@ class FileWriters:
         self._former = change.former_path or popped_as or self._former
         if not change.in_worktree or (change.is_clean and self.base is None):
             return
+        self._read_lines()
         if self.base is None:
             self.begin(change.before)
         elif entry_of(self.version) != entry_of(change.before):
@@ -308,9 +333,12 @@ class FileWriters:
         name = self.path if tree.entry(self.path) or not tree.entry(name) else name
         base = (name, as_version(tree.entry(name)))
         if not self.base or (self.base[0], entry_of(self.base[1])) != (name, entry_of(base[1])):
-            self.base, self.is_unsaved = base, self.upto > 0
-            for text, data in zip(self._texts, self._writers.texts_of(*base), strict=True):
-                text.put_on(data, self.upto)
+            self._compare_with(base)
+
+    def _compare_with(self, base: tuple[str, Version | None]) -> None:
+        for text, data in zip(self._texts, self._writers.texts_of(*base), strict=True):
+            text.put_on(data, self.upto)
+        self.base, self.is_unsaved = base, self.upto > 0
 
     def as_change(self, old: bytes, new: bytes) -> Lines:
         """Return the lines of some change of the file, such as a commit. Do not save it after."""
@@ -368,22 +396,26 @@ class FileWriters:
         texts = [list(_runs(text.lines)) for text in self._texts]
         return self.base and [self.path, self.version, *self.base, self._last_writer, *texts]
 
+    def _load_versions(self, state: Any) -> None:
+        if state:
+            self.version, self.base = as_version(state[1]), (state[2], as_version(state[3]))
+
     def _load(self, state: Any) -> None:
-        if state is None:
-            return
-        path, version, base_path, base, self._last_writer, *stored = state
-        self.version, self.base = as_version(version), (base_path, as_version(base))
+        self._load_versions(state)
+        path, _, base_path, base, self._last_writer, *stored = state
+        is_whole = True
         for text, runs, data in zip(
             self._texts, stored, self._writers.texts_of(path, self.version), strict=True
         ):
             lines = split_lines(data)
             if len(lines) == sum(length for length, *_ in runs):
-                text.lines = list(_from_runs(runs, iter(lines)))
+                text.lines = _from_runs(runs, iter(lines))
             else:
                 # The contents were not at hand then, or are not now.
-                text.lines = [Line(line, self._last_writer) for line in lines]
-                self.base = (base_path, _UNCOMPARED)
+                text.lines, is_whole = [Line(line, self._last_writer) for line in lines], False
             text.base = b"".join(bottom(text.lines))
+        if not is_whole:
+            self._compare_with((base_path, as_version(base)))
 
     def _stored_row(self) -> Any:
         query = "SELECT upto, state FROM writers WHERE path = ?"
@@ -392,7 +424,8 @@ class FileWriters:
     def save(self) -> None:
         """Store the answer, unless another process has stored one meanwhile."""
         if self.is_unsaved and self._stored_row() == self._stored:
-            row = (os.fsencode(self.path), self.upto, json.dumps([self._former, self._state()]))
+            state = [self._former, self._state(), list(self.counts().items())]
+            row = (os.fsencode(self.path), self.upto, json.dumps(state))
             self._database.rows("REPLACE INTO writers VALUES (?, ?, ?)", *row)
             for hunks in (each for text in self._texts for each in (text.removed, text.taken)):
                 if hunks:
@@ -430,9 +463,11 @@ def _runs(lines: Lines) -> Iterator[list[Any]]:
             yield from ([int(bool(line.text)), change, *encode(line.under)] for line in run)
 
 
-def _from_runs(runs: Iterable[list[Any]], texts: Iterator[bytes]) -> Iterator[Line]:
+def _from_runs(runs: Iterable[list[Any]], texts: Iterator[bytes]) -> list[Line]:
+    lines = []
     for length, change, *under in runs:
         if under:
-            yield Line(next(texts) if length else b"", change, decode(under))
+            lines.append(Line(next(texts) if length else b"", change, decode(under)))
         else:
-            yield from (Line(next(texts), change) for _ in range(length))
+            lines += map(Line, islice(texts, length), repeat(change))
+    return lines

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from gitpatch.lazy import regex
 from gitpatch.notes import version1
 from gitpatch.notes.record import Record
 
@@ -28,7 +28,7 @@ _SEALED = frozenset(("v", "action", *_TEXTS, *_LISTS))
 # The first verifiers of format 2 do not know these, and so the seal leaves them out.
 _EXTRA_TEXTS, _EXTRA_LISTS = ("session", "model", "reason"), ("waives",)
 _KEYS = _SEALED | {"seal", *_EXTRA_TEXTS, *_EXTRA_LISTS}
-_LINE_NUMBERS = re.compile(r"(?:\d{1,10}(?:-\d{1,10})?(?:,|$))*+")
+_LINE_NUMBERS = regex(r"(?:\d{1,10}(?:-\d{1,10})?(?:,|$))*+")
 
 
 class Note(NamedTuple):

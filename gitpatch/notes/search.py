@@ -4,10 +4,10 @@ All notes are scanned once, for their paths. A path's notes are indexed when it 
 """
 
 import json
-import re
 from collections.abc import Container, Iterator
 from functools import cached_property
 
+from gitpatch.lazy import regex
 from gitpatch.notes.format import read_note
 from gitpatch.notes.record import Record
 from gitpatch.notes.store import Notes
@@ -15,11 +15,11 @@ from gitpatch.repo import history
 from gitpatch.repo.interface import Repository
 
 _STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
-_PATH = re.compile(rb'"path": ?(%s)' % _STRING)
-_OLD_PATH = re.compile(rb'"from": ?(%s)' % _STRING)
-_HASH = re.compile(rb'"([0-9a-f]{16}|[0-9a-f]{40}|[0-9a-f]{64})"')
-_RECORD_ID = re.compile(rb'"id": ?"([0-9a-f]+)"')
-_ACCOUNT_TIME = re.compile(rb'"(?:account|apply)": ?"([0-9a-f]{16})')
+_PATH = regex(rb'"path": ?(%s)' % _STRING)
+_OLD_PATH = regex(rb'"from": ?(%s)' % _STRING)
+_HASH = regex(rb'"([0-9a-f]{16}|[0-9a-f]{40}|[0-9a-f]{64})"')
+_RECORD_ID = regex(rb'"id": ?"([0-9a-f]+)"')
+_ACCOUNT_TIME = regex(rb'"(?:account|apply)": ?"([0-9a-f]{16})')
 
 
 class NoteSearch:

@@ -9,7 +9,8 @@ import re
 from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
-from gitpatch.patch.model import REGULAR
+from gitpatch.lazy import regex
+from gitpatch.patch.modes import REGULAR
 from gitpatch.repo import history, lock
 from gitpatch.repo.git import git_failure
 from gitpatch.repo.index import TreeEntry
@@ -22,8 +23,8 @@ FETCHED = "refs/apply-tagged/remotes"
 """Beneath it lie the remotes' notes, as they were last fetched."""
 
 _PATIENCE = 30
-_NOTE_ENTRY = re.compile(r"blob (\w+)\t([0-9a-f/]+)$", re.MULTILINE)
-_CHANGED_NOTE = re.compile(r"^:\d+ \d+ (\w+) \w+ \w\t([0-9a-f/]+)$", re.MULTILINE)
+_NOTE_ENTRY = regex(r"blob (\w+)\t([0-9a-f/]+)$", re.MULTILINE)
+_CHANGED_NOTE = regex(r"^:\d+ \d+ (\w+) \w+ \w\t([0-9a-f/]+)$", re.MULTILINE)
 
 
 class NoteEdit(NamedTuple):

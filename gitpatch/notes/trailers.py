@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable
 
+from gitpatch.lazy import regex
 from gitpatch.repo.git import Git
 
 KEY = "Apply-Tagged"
 WAIVER_KEY = "Apply-Tagged-Accept"
 
 # A squash indents trailers, or buries them in the middle of the message.
-_TRAILER = re.compile(rf"^[ \t*>-]*{KEY}:[ \t]*([0-9a-f]{{8,64}})\b", re.MULTILINE | re.IGNORECASE)
-_WAIVER = re.compile(rf"^[ \t*>-]*{WAIVER_KEY}:[ \t]*(\S.*)", re.MULTILINE | re.IGNORECASE)
+_TRAILER = regex(rf"^[ \t*>-]*{KEY}:[ \t]*([0-9a-f]{{8,64}})\b", re.MULTILINE | re.IGNORECASE)
+_WAIVER = regex(rf"^[ \t*>-]*{WAIVER_KEY}:[ \t]*(\S.*)", re.MULTILINE | re.IGNORECASE)
 _AT_ONCE = 2000
 
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from gitpatch.anchors import to_text
 from gitpatch.clients.settings import HOOKS, SERVER, has_posix_hooks, our_hooks, posix_hook_command
 from gitpatch.errors import Notice
+from gitpatch.lazy import regex
 from gitpatch.ops.clients import text_of
 from gitpatch.ops.hooks.dispatcher import DISPATCHER, read_script
 from gitpatch.repo.workspace import Workspace
@@ -21,7 +22,7 @@ CLAUDE_PERMISSION = (
     f'"mcp__{SERVER}" to permissions.allow in .claude/settings.local.json, or pass '
     f"--allowedTools mcp__{SERVER}"
 )
-_COMMENT = re.compile(r"(?m)^\s*//.*")
+_COMMENT = regex(r"(?m)^\s*//.*")
 
 
 class SkippedHooks(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitpatch.lines.uncommitted import Line, text_of, without
 from gitpatch.log.model import Change, Version
-from gitpatch.log.store import Log
+from gitpatch.log.store import PENDING, Log
 from gitpatch.log.writers import FileWriters, Writers
 
 
@@ -28,7 +28,8 @@ def changed_files(writers: Writers, is_named: Callable[[str], bool]) -> list[Fil
     log = writers.log
     known = log.last_versions()
     paths = {path for path in known if not known[path].is_ignored}
-    paths |= {change.path for change in log.pending() if change.path not in known}
+    pending = log.database.rows(f"SELECT DISTINCT path FROM changes WHERE {PENDING}")
+    paths |= {os.fsdecode(path) for (path,) in pending} - known.keys()
     writers.worktree.expect(paths)
     head = log.head
     return [writers.of(path, head) for path in sorted(paths) if is_named(path)]

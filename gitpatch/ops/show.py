@@ -11,7 +11,7 @@ from gitpatch.engine.plan import obstacle_problem
 from gitpatch.errors import GitPatchError, RefusedError, failure
 from gitpatch.lines.matching import LineMatcher
 from gitpatch.patch.globs import glob_filter
-from gitpatch.patch.model import GITLINK, SYMLINK
+from gitpatch.patch.modes import GITLINK, SYMLINK
 from gitpatch.repo.conversion import Converter
 from gitpatch.repo.git import nul_split
 from gitpatch.repo.index import Index

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from gitpatch.engine.linemap import quick_blocks
@@ -10,7 +11,7 @@ from gitpatch.log.catch_up import catch_up_to_read
 from gitpatch.log.expiry import expire_when_due
 from gitpatch.log.losses import read_losses
 from gitpatch.log.model import GIT, Change
-from gitpatch.log.store import Log
+from gitpatch.log.store import PENDING, Log
 from gitpatch.log.writers import Writers
 from gitpatch.ops.hooks.pre_commit import loss_problem
 from gitpatch.ops.own_lines import changed_files
@@ -22,6 +23,8 @@ from gitpatch.records.worktree_change import worktree_change
 from gitpatch.repo import history
 from gitpatch.repo.exclusive import recover
 from gitpatch.repo.workspace import Workspace
+
+_ONLY_STAGED = "NOT json_extract(detail, '$.in_worktree')"
 
 
 class PendingStatus(NamedTuple):
@@ -77,7 +80,9 @@ def _files(log: Log) -> list[FileStatus]:
     writers = Writers(log)
     files = {row.path: row for row in _new_and_not_kept(log)}
     renamed: list[str] = []
-    for file in changed_files(writers, lambda path: path not in files):
+    changed = changed_files(writers, lambda path: path not in files)
+    writers.expect({number for file in changed for number in file.counts()})
+    for file in changed:
         if counts := file.counts():
             old_path, old = file.base or (file.path, None)
             action = "delete" if not file.version else "create" if not old else "modify"
@@ -94,7 +99,7 @@ def _files(log: Log) -> list[FileStatus]:
     for path in renamed:
         if path in files and files[path].action == "delete":
             del files[path]
-    only_staged = [c for c in log.pending() if not c.in_worktree and c.path not in files]
+    only_staged = [c for c in log.changes(f"{PENDING} AND {_ONLY_STAGED}") if c.path not in files]
     staged = (
         history.changed_paths(history.staged_deltas(log.repository, log.head))
         if only_staged
@@ -112,7 +117,7 @@ def _new_and_not_kept(log: Log) -> Iterator[FileStatus]:
     """Yield the new files that have no lines to follow. There may be many thousands."""
     tree = log.tree(log.head)
     for path, (version, _, is_ignored) in log.last_versions().items():
-        if version and not is_ignored and not log.contents.has(version.id) and not tree.entry(path):
+        if version and not is_ignored and not tree.entry(path) and not log.contents.has(version.id):
             change = next(log.history(path), None)
             if change and change.creates and change.writer != GIT:
                 presumed = [change.writer] * change.is_guess
@@ -120,25 +125,24 @@ def _new_and_not_kept(log: Log) -> Iterator[FileStatus]:
 
 
 def _pending(log: Log) -> list[PendingStatus]:
-    edits = log.pending()
-    if not edits:
+    if not log.database.value(f"SELECT 1 FROM changes WHERE {PENDING} LIMIT 1"):
         return []
     change = worktree_change(log)
     committed = {edit.id for edit in committed_edits(log, change.head)}
-    held = {edit.id for edit in change.held}
+    # Only a doubtful edit is worth following its lines.
+    held = cache(lambda: {edit.id for edit in change.held})
     findings: dict[str, list[Finding]] = {}
     for finding in find_overwritten(change):
         findings.setdefault(finding.diff.path, []).append(finding)
     waiting = []
-    for edit in (edit for edit in edits if edit.id not in committed):
-        if edit.id in held:
-            waiting.append(PendingStatus(edit, findings.get(edit.path, [])))
+    for edit in (edit for edit in change.edits if edit.id not in committed):
+        found = findings.get(edit.path, [])
+        cited = (
+            [] if edit.head == change.head else changed_citations(change, edit, removed_too=True)
+        )
+        if (found or cited or edit.partly_committed) and edit.id in held():
+            waiting.append(PendingStatus(edit, found))
         elif not edit.partly_committed:
-            cited = (
-                []
-                if edit.head == change.head
-                else changed_citations(change, edit, removed_too=True)
-            )
             waiting.append(PendingStatus(edit, cited))
     for path in findings.keys() - {each.pending.path for each in waiting}:
         message = f"{path}: committing the worktree would overwrite a change that HEAD has"

@@ -1,13 +1,12 @@
 """Keep a position in the lines of a patch, and word errors about it."""
 
-import re
-
 from gitpatch.anchors import split_lines, to_text
 from gitpatch.errors import GitPatchError, failure
+from gitpatch.lazy import regex
 
 # Aider's markers around a SEARCH/REPLACE block, and Cline's.
 BLOCK_START, BLOCK_END = rb"(?:<{7}|-{7}) SEARCH", rb"(?:>{7}|\+{7}) REPLACE"
-FENCE = re.compile(rb"`{3,}+(?!.*`)|~{3,}")
+FENCE = regex(rb"`{3,}+(?!.*`)|~{3,}")
 EMPTY_LINES = (b"\n", b"\r\n")
 
 

@@ -4,6 +4,7 @@ import os
 import re
 
 from gitpatch.anchors import to_text
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import EMPTY_LINES, Cursor, quoted
 from gitpatch.patch.hunk_body import HUNK_SIGNS, read_body, starts_section
 from gitpatch.patch.hunk_header import OPERATIONS, Header, build_hunk, read_header
@@ -12,13 +13,13 @@ from gitpatch.patch.names import check_new_name
 from gitpatch.patch.prose import looks_like_change, refuse_unappliable
 
 # Codex trims its marker lines. Models also close them with stars.
-_BEGIN = re.compile(rb"\s*\*\*\* Begin Patch(?: \*\*\*)?\s*")
-_END = re.compile(rb"\s*\*\*\* End Patch(?: \*\*\*)?\s*")
-_END_OF_FILE = re.compile(rb"\*\*\* End of File(?: \*\*\*)?\s*")
-_FILE = re.compile(rb"\s*\*\*\* (Add|Update|Delete) File: *(\S.*)")
+_BEGIN = regex(rb"\s*\*\*\* Begin Patch(?: \*\*\*)?\s*")
+_END = regex(rb"\s*\*\*\* End Patch(?: \*\*\*)?\s*")
+_END_OF_FILE = regex(rb"\*\*\* End of File(?: \*\*\*)?\s*")
+_FILE = regex(rb"\s*\*\*\* (Add|Update|Delete) File: *(\S.*)")
 _MOVE = b"*** Move to:"
-_ANCHORED = re.compile(rf"@@ *(?:(?:{'|'.join(OPERATIONS)}) +|-\d[^@]*@@ *)?\d+#", re.IGNORECASE)
-_SAYS_NOTHING = re.compile(rb"\.\.\.( *@@)?|@@|-\d+(,\d+)? \+\d+(,\d+)? @@.*")
+_ANCHORED = regex(rf"@@ *(?:(?:{'|'.join(OPERATIONS)}) +|-\d[^@]*@@ *)?\d+#", re.IGNORECASE)
+_SAYS_NOTHING = regex(rb"\.\.\.( *@@)?|@@|-\d+(,\d+)? \+\d+(,\d+)? @@.*")
 
 
 def read_envelope(cursor: Cursor) -> Patch:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from gitpatch.patch import git_header
 from gitpatch.patch.cursor import Cursor, quoted
 from gitpatch.patch.hunk_body import starts_section
-from gitpatch.patch.model import Action, Dialect, Section, is_empty_blob
+from gitpatch.patch.model import Action, Dialect, Section
+from gitpatch.patch.modes import is_empty_blob
 from gitpatch.patch.names import (
     MAX_HEADER_LENGTH,
     NEW_NAME_HINT,

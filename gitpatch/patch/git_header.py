@@ -4,28 +4,19 @@ import os
 import re
 from base64 import b85decode
 
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import Cursor, quoted
-from gitpatch.patch.model import (
-    EXECUTABLE,
-    GITLINK,
-    REGULAR,
-    SYMLINK,
-    Action,
-    BinaryHunk,
-    Dialect,
-    Section,
-)
+from gitpatch.patch.model import Action, BinaryHunk, Dialect, Section
+from gitpatch.patch.modes import EXECUTABLE, GITLINK, REGULAR, SYMLINK
 from gitpatch.patch.names import Label, same_file, split_git_names, unquote
 
-_FIELD = re.compile(
+_FIELD = regex(
     rb"(old mode|new mode|deleted file mode|new file mode|(?:copy|rename) (?:from|to)"
     rb"|rename (?:old|new)|(?:dis)?similarity index|index) "
 )
-_MAY_END_HEADER = re.compile(
-    rb"(?:new mode \d{6}|(?:copy|rename) to .+|index \w{7,}\.\.\w{7,})\r?\n"
-)
-_INDEX = re.compile(rb"([0-9a-fA-F]*)\S*?\.\.\.?([0-9a-fA-F]*)\S*(?: +([0-7]{6}))?")
-_BINARY_HUNK = re.compile(rb"(literal|delta) (\d{1,19})")
+_MAY_END_HEADER = regex(rb"(?:new mode \d{6}|(?:copy|rename) to .+|index \w{7,}\.\.\w{7,})\r?\n")
+_INDEX = regex(rb"([0-9a-fA-F]*)\S*?\.\.\.?([0-9a-fA-F]*)\S*(?: +([0-7]{6}))?")
+_BINARY_HUNK = regex(rb"(literal|delta) (\d{1,19})")
 _BINARY_LENGTHS = b" ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 

@@ -1,17 +1,17 @@
 """Find where a hunk's body ends, whether or not its header counted right, and read it."""
 
 import os
-import re
 
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import EMPTY_LINES, Cursor, quoted
 from gitpatch.patch.names import MAX_HEADER_LENGTH, has_base, read_label, same_file
 
 HUNK_SIGNS = (b" ", b"-", b"+", b"\\")
-BULLET = re.compile(rb"- (?!\* |\*/)\S")
+BULLET = regex(rb"- (?!\* |\*/)\S")
 
 _SIGNATURES = (b"-- \n", b"-- \r\n", b"--\n", b"--\r\n")
-_OPERATION = re.compile(rb"@@ *[a-z]+ +(?:\d+#|\$)")
-_VERSION = re.compile(rb"\d+\.\d+")
+_OPERATION = regex(rb"@@ *[a-z]+ +(?:\d+#|\$)")
+_VERSION = regex(rb"\d+\.\d+")
 
 
 def counted_end(

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from gitpatch.anchors import ALPHABET, Anchor, to_bytes, to_text, without_ending
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import quoted
 from gitpatch.patch.model import Form, Hunk, Indent, Substitution, Transfer
 from gitpatch.patch.names import read_label
@@ -19,16 +20,16 @@ OPERATIONS = {
     "substitute": Form.REPLACE,
 }
 END = "$"
-ANCHOR_LIKE = re.compile(r"\d#")
+ANCHOR_LIKE = regex(r"\d#")
 
 _NUMBER = rb"(\d{1,18})"
-_COUNTED = re.compile(rb"@@ ?-%s(?:,%s)? +\+%s(?:,%s)?(?: *@@|\s*$)" % ((_NUMBER,) * 4))
-_ANCHOR = re.compile(rf"([0-9]{{1,18}})#([{ALPHABET}]{{3}})", re.IGNORECASE | re.ASCII)
-_SHOWN_TEXT = re.compile(r"(?<=#[A-Za-z]{3})(?:\|| │)(?:(?!\d#[A-Z]{3}).)*?(?=\.\. ?\d+#|$)")
-_ANCHOR_START = re.compile(rf"\d+#|L?\d*#[{ALPHABET}]{{3}}$")
+_COUNTED = regex(rb"@@ ?-%s(?:,%s)? +\+%s(?:,%s)?(?: *@@|\s*$)" % ((_NUMBER,) * 4))
+_ANCHOR = regex(rf"([0-9]{{1,18}})#([{ALPHABET}]{{3}})", re.IGNORECASE | re.ASCII)
+_SHOWN_TEXT = regex(r"(?<=#[A-Za-z]{3})(?:\|| │)(?:(?!\d#[A-Z]{3}).)*?(?=\.\. ?\d+#|$)")
+_ANCHOR_START = regex(rf"\d+#|L?\d*#[{ALPHABET}]{{3}}$")
 
-_TRANSFER = re.compile(r"(\S.*?) +(before|after) +(\S+)(?: +in +(.+))?", re.IGNORECASE)
-_INDENT = re.compile(r"(\S.*?) +([-+]?[0-9]{1,18})")
+_TRANSFER = regex(r"(\S.*?) +(before|after) +(\S+)(?: +in +(.+))?", re.IGNORECASE)
+_INDENT = regex(r"(\S.*?) +([-+]?[0-9]{1,18})")
 _MAX_INDENT = 1000
 
 

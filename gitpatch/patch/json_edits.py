@@ -8,6 +8,7 @@ from typing import Any
 
 from gitpatch.anchors import split_lines, to_text
 from gitpatch.errors import failure
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import quoted
 from gitpatch.patch.hunk_header import (
     OPERATIONS,
@@ -43,8 +44,8 @@ _DETAIL_KEYS = {
     "substitute": ("old", "new", "all"),
 }
 _EDIT_KEYS = {"end", "lines", *_STRING_REPLACE_KEYS}.union(*_DETAIL_KEYS.values())
-_DOCUMENT = re.compile(r'^[ \t]*+(\{\s*+(?:"|\}|\Z)|\[\s*+(?:[\[\]{]|\Z))', re.MULTILINE)
-_NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
+_DOCUMENT = regex(r'^[ \t]*+(\{\s*+(?:"|\}|\Z)|\[\s*+(?:[\[\]{]|\Z))', re.MULTILINE)
+_NOT_A_BRACKET = regex(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 
 
 def read_json(data: bytes, max_depth: int) -> Patch:

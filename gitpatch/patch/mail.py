@@ -8,24 +8,25 @@ from itertools import accumulate, pairwise
 from operator import xor
 
 from gitpatch.anchors import split_lines
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import BLOCK_END, BLOCK_START, EMPTY_LINES, FENCE, Cursor
 
-COMMIT_START = re.compile(
+COMMIT_START = regex(
     rb"From \S+ +\w{3} \w{3} [ \d]\d |commit [0-9a-f]{7,64}(?: \(|\s*$)|# HG changeset patch"
 )
 
 _HEADER_LINE = rb"(?:[A-Za-z][\w-]*+:.*+\n(?:[ \t].*+\n)*+)"
-_MESSAGE_START = re.compile(
+_MESSAGE_START = regex(
     rb"^(?:%s)|(?:\A|(?<=\n\n)|(?<=\n\r\n))%s*?Subject: " % (COMMIT_START.pattern, _HEADER_LINE),
     re.MULTILINE,
 )
-_COVER_LETTER = re.compile(rb"Subject: *\[[^\]]*\b0+/\d+\]")
-_OPENER = re.compile(rb"diff -|--- \S|@@|Index: |\*\*\* Begin Patch")
-_DIFFSTAT = re.compile(rb" \S.{0,999} \| +(?:\d|Bin)| \d+ files? changed")
-_COMPARISON = re.compile(rb"(?:Interdiff|Range-diff)(?: against \S+)?:\s*$")
-_WRITTEN_BY_A_TOOL = re.compile(rb"From [0-9a-f]{40,64} Mon Sep 17 |# HG changeset patch")
+_COVER_LETTER = regex(rb"Subject: *\[[^\]]*\b0+/\d+\]")
+_OPENER = regex(rb"diff -|--- \S|@@|Index: |\*\*\* Begin Patch")
+_DIFFSTAT = regex(rb" \S.{0,999} \| +(?:\d|Bin)| \d+ files? changed")
+_COMPARISON = regex(rb"(?:Interdiff|Range-diff)(?: against \S+)?:\s*$")
+_WRITTEN_BY_A_TOOL = regex(rb"From [0-9a-f]{40,64} Mon Sep 17 |# HG changeset patch")
 _BOUNDARY = b"From - Mon Sep 17 00:00:00 2001\n"
-_COUNTS = re.compile(rb"^@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@.*\n", re.MULTILINE)
+_COUNTS = regex(rb"^@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@.*\n", re.MULTILINE)
 _HIDDEN = b"(hidden)\n"
 
 

@@ -7,26 +7,9 @@ from typing import NamedTuple
 
 from gitpatch.anchors import Anchor
 from gitpatch.errors import Notice
-
-REGULAR = 0o100644
-EXECUTABLE = 0o100755
-SYMLINK = 0o120000
-GITLINK = 0o160000
+from gitpatch.patch.limits import Limits
 
 PATCH_SUFFIXES = (".patch", ".diff")
-
-_EMPTY_BLOBS = (
-    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
-    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
-)
-
-
-class Limits(NamedTuple):
-    """The largest input that is accepted. Sizes are in bytes."""
-
-    patch_size: int = 256 << 20
-    file_size: int = 1 << 30
-    json_depth: int = 32
 
 
 class KnownChange(NamedTuple):
@@ -259,8 +242,3 @@ class Patch(NamedTuple):
     warnings: tuple[Notice, ...] = ()
     is_dry_run: bool = False
     """It asks to be checked, and not applied."""
-
-
-def is_empty_blob(abbreviation: str) -> bool:
-    """Whether an id from an `index` line names the empty file. Git writes four digits or more."""
-    return len(abbreviation) >= 4 and any(known.startswith(abbreviation) for known in _EMPTY_BLOBS)

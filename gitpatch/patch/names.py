@@ -5,31 +5,30 @@ import os
 import re
 from typing import NamedTuple
 
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import quoted
 
-_QUOTED = re.compile(rb'"((?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*+)"')
-_BASE = re.compile(
+_QUOTED = regex(rb'"((?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*+)"')
+_BASE = regex(
     rb"[ \t](?:\(base\b[:=]? ?([^()]*)\)|base[ :=]+([0-9a-f]{12,64}))[ \t]*$", re.IGNORECASE
 )
-_BASE_ID = re.compile(r"[0-9a-fA-F]{12,64}")
-_SPACED_DATE = re.compile(
+_BASE_ID = regex(r"[0-9a-fA-F]{12,64}")
+_SPACED_DATE = regex(
     rb" (?:\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?|\w{3} \w{3} +\d+ \d\d:\d\d:\d\d \d{4})"
     rb"(?: ?[-+]\d\d:?\d\d|Z)?$"
 )
-_REMARK = re.compile(
+_REMARK = regex(
     rb" [(\[](?:(?:new|created?|added|deleted?|removed|modified|updated|original|old)(?: file)?"
     rb"|revision \d+|working copy|nonexistent)[)\]]$",
     re.IGNORECASE,
 )
 _SVN_ABSENT = (b"(nonexistent)", b"(revision 0)")
-_NOT_A_NAME = re.compile(
+_NOT_A_NAME = regex(
     r"""[\\\r\t]|^(?:[ab]/)?(?:[`'"<]|\*\*|~/|[A-Za-z]:/)|(?:[`":,]|\*\*)$"""
     r"|  | (?:#|//|->|=>) |\.\w+ [(\[][^/]*[)\]]$"
 )
-_NEAR_EPOCH = re.compile(
-    rb"(1969-12-31|1970-01-01) (\d\d):(\d\d):00(?:\.0+)?(?: ([-+])(\d\d):?(\d\d))?"
-)
-_NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]')
+_NEAR_EPOCH = regex(rb"(1969-12-31|1970-01-01) (\d\d):(\d\d):00(?:\.0+)?(?: ([-+])(\d\d):?(\d\d))?")
+_NEEDS_QUOTES = regex(rb'[\x00-\x1f"\\\x7f-\xff]')
 _ESCAPES = {b"\t": b"\\t", b"\n": b"\\n", b'"': b'\\"', b"\\": b"\\\\"}
 NEW_NAME_HINT = "write the bare path, with '/'; if the name is meant, quote it as `git diff` does"
 MAX_HEADER_LENGTH = 40_000
@@ -52,6 +51,8 @@ class Label(NamedTuple):
 def read_label(text: bytes) -> Label:
     """Parse what follows `---` or `+++`. Raise ValueError if the base is malformed."""
     text = text.rstrip(b"\r\n").lstrip(b" ")
+    if len(text.translate(None, b' \t"')) == len(text):
+        return Label(None if text == b"/dev/null" else os.fsdecode(text))
     base = None
     if found := _BASE.search(text):
         base = read_base(os.fsdecode((found[1] or found[2] or b"").strip()))
@@ -73,7 +74,7 @@ def check_new_name(name: str) -> None:
 
 def has_base(text: bytes) -> bool:
     """Whether a `---` line names a base."""
-    return _BASE.search(text.rstrip(b"\r\n")) is not None
+    return b"base" in text.lower() and _BASE.search(text.rstrip(b"\r\n")) is not None
 
 
 def read_base(text: str) -> str:

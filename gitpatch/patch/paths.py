@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from gitpatch.errors import failure
+from gitpatch.lazy import regex
 
 # NTFS ignores trailing dots and spaces, has short names and streams, and splits at `\`.
-_DOT_GIT = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.IGNORECASE)
-_IN_NO_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
-_IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_DOT_GIT = regex(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.IGNORECASE)
+_IN_NO_NAME = regex("[\0\ud800-\udc7f\udd00-\udfff]")
+_IGNORED_BY_HFS = regex("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 class WorktreeLocation(NamedTuple):

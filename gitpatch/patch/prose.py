@@ -2,6 +2,7 @@
 
 import re
 
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import EMPTY_LINES, FENCE, Cursor, quoted
 from gitpatch.patch.hunk_body import BULLET, is_signature, starts_section
 from gitpatch.patch.mail import COMMIT_START
@@ -12,14 +13,12 @@ _BETWEEN_FILES = (
     *(b"diff ", b"Index: ", b"====", b"Only in ", b"Common subdirectories: "),
     *(b"Binary files ", b"Property changes on: "),
 )
-_DIFF_FENCE = re.compile(rb"[`~]+\s*(?:diff|patch|udiff)\b")
-_CLOSING_FENCE = re.compile(rb"[`~]+\s*$")
-_RULE = re.compile(rb"-{3,}\s*$")
-_TERMINATOR = re.compile(rb"(?:EOF|PATCH|END|</\w+>|\*\*\* End Patch)\s*$")
-_SENTENCE = re.compile(
-    rb"(?:\*\*|#+ |\d+\. |\()?(?:[A-Z][a-z']*(?:[,:]? |[.!:,]|\s*$)|[\x80-\xff])"
-)
-_CODE = re.compile(
+_DIFF_FENCE = regex(rb"[`~]+\s*(?:diff|patch|udiff)\b")
+_CLOSING_FENCE = regex(rb"[`~]+\s*$")
+_RULE = regex(rb"-{3,}\s*$")
+_TERMINATOR = regex(rb"(?:EOF|PATCH|END|</\w+>|\*\*\* End Patch)\s*$")
+_SENTENCE = regex(rb"(?:\*\*|#+ |\d+\. |\()?(?:[A-Z][a-z']*(?:[,:]? |[.!:,]|\s*$)|[\x80-\xff])")
+_CODE = regex(
     rb"""\s*(?:
         .*[{};]                                                 # a statement or a block
       | (?:(?:const|let|var)\ )?[\w.]+\ [-+:]?=\ .*[^.\s]       # an assignment
@@ -30,11 +29,11 @@ _CODE = re.compile(
     )\s*$""",
     re.VERBOSE,
 )
-_WHOLE_FILE = re.compile(rb'"(?:file_)?path"\s*:.{0,1000}\s*"content"\s*:')
+_WHOLE_FILE = regex(rb'"(?:file_)?path"\s*:.{0,1000}\s*"content"\s*:')
 _OTHER_DIALECT = "send each dialect as a patch of its own"
 _WITH_GIT = "write the patch with `git diff --binary`"
 _UNAPPLIABLE = [
-    (re.compile(pattern), hint)
+    (regex(pattern), hint)
     for pattern, hint in (
         (rb"(?:Binary files|Files) \S.* and \S.* differ\s*$", _WITH_GIT),
         (rb"Binary file \S.* has changed\s*$|Cannot display: file marked as", _WITH_GIT),

@@ -3,12 +3,14 @@
 import re
 
 from gitpatch.errors import GitPatchError, failure
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import BLOCK_START, Cursor
-from gitpatch.patch.model import Limits, Patch
+from gitpatch.patch.limits import Limits
+from gitpatch.patch.model import Patch
 from gitpatch.patch.unified import read_unified
 from gitpatch.patch.unwrap import unwrap
 
-_FIRST_STRUCTURE = re.compile(
+_FIRST_STRUCTURE = regex(
     rb"^(?:([ \t]*+\*\*\* Begin Patch(?: \*\*\*)?\s*?$)|(%s)"
     rb"|diff --|diff -r \w|--- \S|@@|Binary files |Index: .*\n====|\*\*\* \w+ File:)" % BLOCK_START,
     re.MULTILINE,

@@ -1,7 +1,8 @@
 """Turn a patch into the one that takes it back."""
 
 from gitpatch.errors import GitPatchError, failure
-from gitpatch.patch.model import Action, Dialect, Diff, Hunk, Section, is_empty_blob
+from gitpatch.patch.model import Action, Dialect, Diff, Hunk, Section
+from gitpatch.patch.modes import is_empty_blob
 
 _OPPOSITE = {Action.CREATE: Action.DELETE, Action.DELETE: Action.CREATE, Action.COPY: Action.UNCOPY}
 _SWAP_SIGNS = str.maketrans("+-", "-+")

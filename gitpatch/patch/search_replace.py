@@ -6,28 +6,27 @@ from itertools import takewhile
 from operator import eq
 
 from gitpatch.anchors import without_ending
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import BLOCK_END, BLOCK_START, FENCE, Cursor, quoted
 from gitpatch.patch.hunk_body import starts_section
 from gitpatch.patch.model import Action, Dialect, Form, Hunk, Patch, Section
 from gitpatch.patch.names import check_new_name
 from gitpatch.patch.prose import refuse_unappliable
 
-_SEARCH = re.compile(BLOCK_START + rb"\s*")
-_DIVIDER = re.compile(rb"={7}\s*")
-_REPLACE = re.compile(BLOCK_END + rb"\s*")
-_MARKER_LIKE = re.compile(
-    rb"\s*(?:-{3,} *SEARCH|\+{3,} *REPLACE|(?i:<{3,} *SEARCH|>{3,} *REPLACE))"
-)
-_PLAIN_FENCE = re.compile(rb"[`~]+ *[\w+#-]*(?: [\d.]+)?")
+_SEARCH = regex(BLOCK_START + rb"\s*")
+_DIVIDER = regex(rb"={7}\s*")
+_REPLACE = regex(BLOCK_END + rb"\s*")
+_MARKER_LIKE = regex(rb"\s*(?:-{3,} *SEARCH|\+{3,} *REPLACE|(?i:<{3,} *SEARCH|>{3,} *REPLACE))")
+_PLAIN_FENCE = regex(rb"[`~]+ *[\w+#-]*(?: [\d.]+)?")
 # As in ```python title="a.py", ```python:a.py:1-3, ```python # a.py and ```a.py.
-_NAME_ON_FENCE = re.compile(
+_NAME_ON_FENCE = regex(
     rb"""[`~]+(?:.*\b(?:title|file|filename|path)=(?:"([^"]+)"|'([^']+)'|(\S+)).*"""
     rb"|[\w+#-]+:([^\s:]+)(?::[\d-]+)?|(?:.* )?([^\s=]*[./][A-Za-z_][^\s=]*))"
 )
 # A name may be dressed as a heading, in bold or as code.
-_NAME = re.compile(rb"(?:#+ +)?(?:\*\*)?`?([^`*]+?)`?:?(?:\*\*)?:?")
-_CLINE_TAG = re.compile(rb"</?(?:replace_in_file|path|diff)>")
-_PATH_LIKE = re.compile(r"\S*[./]\w\S*")
+_NAME = regex(rb"(?:#+ +)?(?:\*\*)?`?([^`*]+?)`?:?(?:\*\*)?:?")
+_CLINE_TAG = regex(rb"</?(?:replace_in_file|path|diff)>")
+_PATH_LIKE = regex(r"\S*[./]\w\S*")
 _SHAPE = (
     "write the file's name, '<<<<<<< SEARCH', old lines, '=======', new lines, '>>>>>>> REPLACE'"
 )

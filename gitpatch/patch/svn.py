@@ -1,15 +1,15 @@
 """Read the property changes that `svn diff` writes below a file's hunks."""
 
 import os
-import re
 from typing import NamedTuple
 
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import FENCE, Cursor
-from gitpatch.patch.model import EXECUTABLE, REGULAR
+from gitpatch.patch.modes import EXECUTABLE, REGULAR
 
 PROPERTIES = b"Property changes on: "
 
-_PROPERTY = re.compile(rb"(Added|Deleted|Modified): (\S+)")
+_PROPERTY = regex(rb"(Added|Deleted|Modified): (\S+)")
 
 
 class PropertyChanges(NamedTuple):

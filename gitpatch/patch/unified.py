@@ -5,6 +5,7 @@ import re
 from functools import cached_property
 
 from gitpatch.errors import Notice
+from gitpatch.lazy import regex
 from gitpatch.patch import hunk_body
 from gitpatch.patch.cursor import Cursor, quoted
 from gitpatch.patch.file_header import FileHeader, read_git_header, read_plain_header
@@ -16,9 +17,9 @@ from gitpatch.patch.svn import PROPERTIES, read_properties
 
 _HUNK_FORMS = "see the hunk forms in `git apply-tagged apply -h`"
 _UNLESS_WHOLE = "send the whole patch; if nothing is missing, pass --recount"
-_BINARY_NOTICE = re.compile(rb"Binary files (.{1,9999}) and (.{1,9999}) differ\s*$")
-_TRANSFER_TO_FILE = re.compile(rb"@@ *(?:move|copy) .* in ", re.IGNORECASE)
-_HG_DIFF = re.compile(rb"diff(?: -r [0-9a-f]{12,40})+ ")
+_BINARY_NOTICE = regex(rb"Binary files (.{1,9999}) and (.{1,9999}) differ\s*$")
+_TRANSFER_TO_FILE = regex(rb"@@ *(?:move|copy) .* in ", re.IGNORECASE)
+_HG_DIFF = regex(rb"diff(?: -r [0-9a-f]{12,40})+ ")
 
 
 def read_unified(cursor: Cursor, recount: bool) -> Patch:

@@ -4,6 +4,7 @@ import codecs
 import re
 
 from gitpatch.errors import failure
+from gitpatch.lazy import regex
 from gitpatch.patch.cursor import BLOCK_START
 from gitpatch.patch.mail import without_messages
 
@@ -14,15 +15,15 @@ _WIDE_BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _OPENER = rb"(?:diff --git |--- \S|\*\*\* Begin Patch|%s)" % BLOCK_START
-_FIRST_OPENER = re.compile(rb"^([ \t>]*+)" + _OPENER, re.MULTILINE)
-_FLUSH_OPENER = re.compile(rb"^(?:@@|\*\*\* \w+ File:|" + _OPENER + rb")", re.MULTILINE)
-_MAIL_START = re.compile(rb"From \S+ |(?:From|Date|Subject|Received|Return-Path|MIME-Version): ")
-_NEXT_MAIL = re.compile(rb"^(?=From \S+ +\w{3} \w{3} [ \d]\d )", re.MULTILINE)
-_ENCODED_MAIL = re.compile(
+_FIRST_OPENER = regex(rb"^([ \t>]*+)" + _OPENER, re.MULTILINE)
+_FLUSH_OPENER = regex(rb"^(?:@@|\*\*\* \w+ File:|" + _OPENER + rb")", re.MULTILINE)
+_MAIL_START = regex(rb"From \S+ |(?:From|Date|Subject|Received|Return-Path|MIME-Version): ")
+_NEXT_MAIL = regex(rb"^(?=From \S+ +\w{3} \w{3} [ \d]\d )", re.MULTILINE)
+_ENCODED_MAIL = regex(
     rb"^Content-(?:Transfer-Encoding: *(?:quoted-printable|base64)|Type: *multipart/)",
     re.MULTILINE | re.IGNORECASE,
 )
-_COLOURED_HEADER = re.compile(rb"^\x1b\[[0-9;]*m(?:diff --git |--- |@@ )", re.MULTILINE)
+_COLOURED_HEADER = regex(rb"^\x1b\[[0-9;]*m(?:diff --git |--- |@@ )", re.MULTILINE)
 
 
 def unwrap(data: bytes) -> bytes:

@@ -1,13 +1,12 @@
 """Write bases and anchors into git's own diff, in the places where `git apply` ignores them."""
 
-import re
-
 from gitpatch.anchors import ref, split_lines
+from gitpatch.lazy import regex
 from gitpatch.patch.names import quote
 
 BASE_LENGTH = 12
 
-_HUNK_HEADER = re.compile(rb"@@ -(\d+)\S* \+\S+ @@")
+_HUNK_HEADER = regex(rb"@@ -(\d+)\S* \+\S+ @@")
 
 
 def base_header(path: str, blob_id: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 
+from gitpatch.lazy import regex
 from gitpatch.repo.history import Commit
 
 # People are called Claude, Devin and Jules too, so agents go by address or by their app's name.
@@ -42,7 +43,7 @@ _PATTERN = "|".join(
         r" \(aider\) <",
     )
 )
-KNOWN_AGENT = re.compile(_PATTERN, re.IGNORECASE)
+KNOWN_AGENT = regex(_PATTERN, re.IGNORECASE)
 
 
 def may_be_agents(commit: Commit) -> bool:

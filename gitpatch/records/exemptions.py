@@ -1,8 +1,8 @@
 """Find the files that need no coverage, and the commits that need no record."""
 
-import re
 from collections.abc import Collection
 
+from gitpatch.lazy import regex
 from gitpatch.repo import history
 from gitpatch.repo.attributes import stored_attributes
 from gitpatch.repo.history import Commit, CommitDiff, Delta
@@ -14,7 +14,7 @@ _EXEMPTING = {
     ("linguist-generated", "true"),
     ("apply-tagged", "unset"),
 }
-_REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
+_REVERTS = regex(r"This reverts commit ([0-9a-f]{7,64})")
 # A revert's message may be lost or outdated, so these many changes of its file are tried too.
 _REVERT_CANDIDATES = 20
 

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from gitpatch.engine.files import File
 from gitpatch.engine.linemap import LineMap
+from gitpatch.lazy import regex
 from gitpatch.lines.overwrite import Overwrite
 from gitpatch.log.model import Change
 from gitpatch.records.account import FileDiff
@@ -24,14 +25,16 @@ from gitpatch.repo.sources import TreeSource
 
 # How far back to look for the commit that an outdated file came from.
 _RECENT_COMMITS = 200
-_CONFLICT = re.compile(rb"^<{7} .*?^>{7} ", re.MULTILINE | re.DOTALL)
+_CONFLICT = regex(rb"^<{7} .*?^>{7} ", re.MULTILINE | re.DOTALL)
 
 
 def find_overwritten(change: PendingChange) -> list[Finding]:
     """Return the overwritten changes, in any file."""
     if not change.head:
         return []
-    found = [*taken_back_by_squash(change), *(_Gate(change).findings() if change.present else ())]
+    found = list(taken_back_by_squash(change))
+    if _Gate(change).may_find_any() and change.present:
+        found += _Gate(change).findings()
     distinct = {(f.diff.path, f.overwrite.arrived.start, f.overwrite.lost): f for f in found}
     return [distinct[key] for key in sorted(distinct)]
 
@@ -49,6 +52,22 @@ class _Gate:
         self._resets = Resets(change.log, change.head)
         self._head_tree = TreeSource.of_commit(self._repository, change.head)
 
+    def may_find_any(self) -> bool:
+        """Whether a file may come from a copy that lacks a change. This follows no lines."""
+        matched = self._change.matched
+        starts = {self._start(edit) for _, edits in matched for edit in edits}
+        for delta, edits in matched if starts else ():
+            if self._left_by_resets(delta, starts):
+                return True
+            copies = {
+                (self._start(edit), edit.old_path or edit.path, edit.start.id)
+                for edit in edits
+                if edit.start and edit.start.id != (delta.old and delta.old.id)
+            }
+            if any(self._commit_with(*copy) for copy in copies):
+                return True
+        return any(self._since(start).concern(delta) for start in starts for delta, _ in matched)
+
     def findings(self) -> list[Finding]:
         edited = {delta: file for delta, file in self._change.edited.items() if file.present}
         found = [f for delta, file in edited.items() for f in self._in_edited_file(delta, file)]
@@ -64,12 +83,14 @@ class _Gate:
 
     def _against_commits(self, delta: Delta, starts: set[str | None]) -> Iterator[Finding]:
         """Yield what a change overwrites, taking the author's copy to be a committed version."""
-        earlier = {self._resets.before_last(start, delta.old_path) for start in starts}
-        earlier.add(self._resets.left_behind_at(delta))
-        for arrivals in map(self._since, starts | (earlier - {None})):
+        for arrivals in map(self._since, starts | self._left_by_resets(delta, starts)):
             if arrivals.concern(delta):
                 own = arrivals.own_version(delta.old_path)
                 yield from arrivals.overwritten(self._change.diff(delta), own)
+
+    def _left_by_resets(self, delta: Delta, starts: set[str | None]) -> set[str | None]:
+        earlier = {self._resets.before_last(start, delta.old_path) for start in starts}
+        return {*earlier, self._resets.left_behind_at(delta)} - {None}
 
     def _in_edited_file(self, delta: Delta, file: EditedFile) -> Iterator[Finding]:
         diff = file.account.diff
@@ -170,7 +191,7 @@ class _Gate:
     def _start(self, pending: Change) -> str | None:
         """Return HEAD as it was at the edit, or the nearest ancestor that `git gc` has left."""
         commits = [pending.head, *pending.step.ancestors]
-        return next((c for c in commits if c is None or self._repository.read(c)), None)
+        return next((c for c in commits if c is None or self._change.log.tree(c).tree), None)
 
     def _since(self, start: str | None) -> Arrivals:
         if start not in self._arrivals:
@@ -182,7 +203,7 @@ class _Gate:
 
     def _commit_with(self, start: str | None, path: str, blob: str) -> str | None:
         """Return the commit that has this version of a file: `start`, or else a recent one."""
-        if start is None:
+        if start is None or self._repository.find_blob(blob) is None:
             return None
         for commit in [start, *self._recent_commits]:
             entry = TreeSource.of_commit(self._repository, commit).entry(path)

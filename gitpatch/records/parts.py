@@ -16,7 +16,7 @@ from gitpatch.lines.subtraction import digests
 from gitpatch.notes.format import parse_lines
 from gitpatch.notes.record import Record
 from gitpatch.notes.search import NoteSearch
-from gitpatch.patch.model import REGULAR
+from gitpatch.patch.modes import REGULAR
 from gitpatch.records.account import FileDiff
 from gitpatch.records.agents import may_be_agents
 from gitpatch.records.arrivals import Finding, has_changed_since

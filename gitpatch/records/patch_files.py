@@ -8,7 +8,8 @@ from gitpatch.anchors import Anchor, anchored, ref, split_lines
 from gitpatch.engine.files import is_regular
 from gitpatch.engine.plan import Planner
 from gitpatch.errors import GitPatchError, Problem
-from gitpatch.patch.model import PATCH_SUFFIXES, Limits, Policy, Section
+from gitpatch.patch.limits import Limits
+from gitpatch.patch.model import PATCH_SUFFIXES, Policy, Section
 from gitpatch.patch.paths import WorktreeLocation
 from gitpatch.patch.read import read_patch
 from gitpatch.patch.resolve import Resolver

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from gitpatch.engine.files import File
 from gitpatch.engine.linemap import quick_blocks
+from gitpatch.lazy import regex
 from gitpatch.log.model import Change, entry_of
 from gitpatch.log.readings import forget_readings
 from gitpatch.log.sessions import session_hash
-from gitpatch.log.store import Log
+from gitpatch.log.store import PENDING, Log
 from gitpatch.records.account import FileAccount, FileDiff, Origin, record_id
 from gitpatch.records.credits import credit_writers
 from gitpatch.records.derive import derive
@@ -19,7 +20,7 @@ from gitpatch.repo import history
 from gitpatch.repo.history import Delta
 from gitpatch.repo.sources import load
 
-_CONFLICT_LABEL = re.compile(rb"^(<{7}|>{7}|\|{7}) .*", re.MULTILINE)
+_CONFLICT_LABEL = regex(rb"^(<{7}|>{7}|\|{7}) .*", re.MULTILINE)
 
 
 class EditedFile(NamedTuple):
@@ -57,32 +58,34 @@ class PendingChange:
         head: str | None,
         deltas: Iterable[Delta],
         read_new: Callable[[str], File | None] | None = None,
+        edits: list[Change] | None = None,
     ) -> None:
         """Match the edits to `deltas`. `read_new` gives new files that the object store lacks."""
         self.log = log
         self.repository = log.repository
         self.head = head
         self._read_new = read_new
-        edits = log.pending()
+        self.edits = edits = log.pending() if edits is None else edits
         deltas = list(deltas)
         histories = Histories([*edits, *self._renames_by_hand(edits, deltas)])
-        self._matched = [
+        self.matched = [
             (delta, [edit for edit in found if edit.state == "pending"])
             for delta, found in histories.match(deltas, self._arrived_renames(edits, deltas))
         ]
+        """Each changed file, with its pending edits."""
 
     @cached_property
     def edited(self) -> dict[Delta, EditedFile]:
         """The changed files that have pending edits."""
         return {
             delta: follow_edits(self.log, self.diff(delta), edits)
-            for delta, edits in self._matched
+            for delta, edits in self.matched
             if edits
         }
 
     @property
     def deltas(self) -> list[Delta]:
-        return [delta for delta, _ in self._matched]
+        return [delta for delta, _ in self.matched]
 
     @property
     def held(self) -> list[Change]:
@@ -105,7 +108,7 @@ class PendingChange:
         """Return the account of every changed file."""
         return [
             self.edited[delta].account if edits else FileAccount.wholly_by(None, self.diff(delta))
-            for delta, edits in self._matched
+            for delta, edits in self.matched
         ]
 
     def _renames_by_hand(self, edits: list[Change], deltas: list[Delta]) -> list[Change]:
@@ -174,8 +177,8 @@ def _relabel_conflicts(versions: FileDiff, diff: FileDiff) -> None:
 def committed_edits(log: Log, head: str | None) -> list[Change]:
     """Return the pending edits that `head` holds already, as after a commit without our hooks."""
     repository = log.repository
-    edits = log.pending()
-    earlier = {edit.head for edit in edits} - {head}
+    edits = log.changes(f"{PENDING} AND head IS NOT ?", head) if head else []
+    earlier = {edit.head for edit in edits}
     if not earlier or head is None:
         return []
     # After a reset or checkout to an older commit, that commit holds nothing of a later edit.

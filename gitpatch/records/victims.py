@@ -5,7 +5,7 @@ from itertools import islice
 
 from gitpatch.engine.linemap import LineMap
 from gitpatch.lines.words import without_whitespace
-from gitpatch.patch.model import GITLINK
+from gitpatch.patch.modes import GITLINK
 from gitpatch.records.account import FileDiff
 from gitpatch.repo import history
 from gitpatch.repo.blame import git_blame

@@ -4,7 +4,7 @@ from collections import Counter
 
 from gitpatch.log.model import entry_of
 from gitpatch.log.store import Log
-from gitpatch.patch.model import GITLINK
+from gitpatch.patch.modes import GITLINK
 from gitpatch.records.pending import PendingChange
 from gitpatch.repo import history
 from gitpatch.repo.git import nul_split
@@ -49,4 +49,4 @@ def worktree_change(log: Log) -> PendingChange:
         )
         if old != new and not (old and old.mode == GITLINK):
             deltas.append(Delta(path, path, old, new))
-    return PendingChange(log, head, deltas, worktree.read)
+    return PendingChange(log, head, deltas, worktree.read, edits)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitpatch.anchors import to_text
+from gitpatch.lazy import regex
 from gitpatch.patch.names import unquote
 from gitpatch.repo.interface import Repository
 
-_ENTRY = re.compile(rb"^([0-9a-f]{40,64}) (\d+) (\d+).*\n((?:[^\t\n].*\n)*)\t(.*)\n", re.MULTILINE)
+_ENTRY = regex(rb"^([0-9a-f]{40,64}) (\d+) (\d+).*\n((?:[^\t\n].*\n)*)\t(.*)\n", re.MULTILINE)
 
 
 class LastChange(NamedTuple):

@@ -5,15 +5,15 @@ back whatever came in between. Here the branch moves only if it still points at 
 """
 
 import os
-import re
 from collections.abc import Callable
 
 from gitpatch.errors import failure
+from gitpatch.lazy import regex
 from gitpatch.repo import disk
 from gitpatch.repo.git import Git, git_failure
 from gitpatch.repo.interface import Repository
 
-_IDENTITY = re.compile(r"(.*) <(.*)> (\d+ [-+]\d+)")
+_IDENTITY = regex(r"(.*) <(.*)> (\d+ [-+]\d+)")
 
 
 class Committer:

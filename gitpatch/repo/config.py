@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable
 
 from gitpatch.errors import GitPatchError, failure
+from gitpatch.lazy import regex
 from gitpatch.repo.git import Git, nul_split
 from gitpatch.repo.remembered import git_variables, remembered, system_files, user_file
 
-_SIZE = re.compile(r"(\d{1,18})([kmg]?)", re.IGNORECASE)
+LIST_CONFIG = ("config", "-z", "--list")
+_SIZE = regex(r"(\d{1,18})([kmg]?)", re.IGNORECASE)
 _BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(
     ("false", "no", "off", "0", ""), False
 )
@@ -26,14 +28,18 @@ class Config:
 
     @classmethod
     def from_git(cls, git: Git) -> "Config":
-        return cls(map(_read_entry, nul_split(git.run("config", "-z", "--list"))))
+        return cls.from_listing(git.run(*LIST_CONFIG))
+
+    @classmethod
+    def from_listing(cls, listing: bytes) -> "Config":
+        return cls(map(_read_entry, nul_split(listing)))
 
     @classmethod
     def of_repository(cls, git: Git, git_dir: str, common_dir: str) -> "Config":
         """Return what `from_git` would, and start git only if one of its files has changed."""
 
         def ask() -> "Config":
-            fields = nul_split(git.run("config", "-z", "--list", "--show-origin"))
+            fields = nul_split(git.run(*LIST_CONFIG, "--show-origin"))
             entries = list(map(_read_entry, fields[1::2]))
             config = cls(entries)
             for origin, (key, value) in zip(fields[::2], entries, strict=True):

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from gitpatch.anchors import split_lines
+from gitpatch.anchors import ending_near, split_lines
 from gitpatch.engine.files import ExternalFilter, blob_id, parents
 from gitpatch.engine.linemap import diff_blocks
-from gitpatch.engine.splices import ending_near
 from gitpatch.errors import failure
+from gitpatch.lazy import regex
 from gitpatch.repo import disk
 from gitpatch.repo.config import as_boolean
 from gitpatch.repo.git import Git, git_failure, nul_joined, nul_split
@@ -28,7 +28,7 @@ _NO_ATTRIBUTES = dict.fromkeys((*_REWRITING, *_ENDINGS, "whitespace"), "unspecif
 _REMEMBERED_PATHS = 16
 _UNSET = ("unspecified", "unset")
 # Where one of these occurs, git may take the file for binary.
-_NOT_PLAIN_TEXT = re.compile(rb"[\x00-\x07\x0b\x0e-\x1a\x1c-\x1f\x7f]|\r(?!\n)")
+_NOT_PLAIN_TEXT = regex(rb"[\x00-\x07\x0b\x0e-\x1a\x1c-\x1f\x7f]|\r(?!\n)")
 
 
 class Converter:
@@ -157,7 +157,7 @@ class Converter:
         # anew is another object.
         index = disk.status(layout.index_file)
         question = (paths, config, index and (index.st_ino, index.st_size, disk.changed_ns(index)))
-        if not config.files or config.get("attr.tree") or "GIT_ATTR_SOURCE" in os.environ:
+        if config.get("attr.tree") or "GIT_ATTR_SOURCE" in os.environ:
             return self._look_up(paths)
         return remembered(question, sources, partial(self._look_up, paths))
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import NamedTuple
 
 from gitpatch.errors import GitPatchError, Notice
-from gitpatch.repo import index_lock, intent, lock, spool
-from gitpatch.repo.intent import TransactionPaths
-from gitpatch.repo.workspace import Workspace
+from gitpatch.repo import index_lock, lock, spool
+from gitpatch.repo.workspace import INTENT_NAME, Workspace
 
 
 class Exclusive(NamedTuple):
@@ -51,7 +49,7 @@ def _shows_unfinished_work(workspace: Workspace) -> bool:
         # Outside a repository, the state folder itself is litter.
         return workspace.has_state("")
     return (
-        any(map(workspace.has_state, (lock.LOCK_NAME, intent.INTENT_NAME)))
+        any(map(workspace.has_state, (lock.LOCK_NAME, INTENT_NAME)))
         or index_lock.is_ours(workspace.repository.layout.index_file)
         or spool.has_spool(workspace)
     )
@@ -60,7 +58,10 @@ def _shows_unfinished_work(workspace: Workspace) -> bool:
 def _take_spool(workspace: Workspace, timeout: float) -> list[Notice]:
     if not spool.has_spool(workspace):
         return []
-    spooled = replace(workspace, state=str(workspace.spool))
+    spool_folder = str(workspace.spool)
+    spooled = Workspace(
+        workspace.location, workspace.repository, workspace.config, spool_folder, spool_folder
+    )
     try:
         with exclusive(spooled, timeout) as held:
             spool.move_home(spooled, workspace)
@@ -71,10 +72,14 @@ def _take_spool(workspace: Workspace, timeout: float) -> list[Notice]:
 
 
 def _recover(workspace: Workspace) -> list[Notice]:
+    if not workspace.has_state(INTENT_NAME):
+        return []
+    from gitpatch.repo import intent
+
     left = intent.load(workspace)
     if left is None:
         return []
-    locations = TransactionPaths(workspace, left.id)
+    locations = intent.TransactionPaths(workspace, left.id)
     if intent.stands(left, locations):
         intent.complete(left, locations, workspace.location.prefix)
         notices = [Notice("recovered", "an interrupted apply had written everything, and stands")]

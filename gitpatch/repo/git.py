@@ -1,8 +1,9 @@
 """Run the `git` program."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from gitpatch.errors import GitPatchError, failure
 
@@ -31,10 +32,17 @@ class Git:
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         """Run plumbing and return its stdout. Raise if it fails."""
-        outcome = self.attempt(*args, stdin=stdin)
-        if outcome.status:
-            raise git_failure(args, outcome)
-        return outcome.stdout
+        return output_of(args, self.attempt(*args, stdin=stdin))
+
+    @contextmanager
+    def run_long(self, *args: str, stdin: bytes) -> Iterator[BinaryIO]:
+        """Run plumbing that writes very many small pieces. A pipe would wake us for each."""
+        import tempfile
+
+        with tempfile.TemporaryFile() as file:
+            output_of(args, _finish(self.start(*args, stdout=file.fileno()), stdin))
+            file.seek(0)
+            yield file
 
     def line(self, *args: str, stdin: bytes = b"") -> str:
         """Run plumbing and return its stdout as text, without the last newline."""
@@ -44,21 +52,38 @@ class Git:
         """Run plumbing, whose output and messages we parse."""
         return _finish(self.start(*args), stdin)
 
+    @contextmanager
+    def started(self, *commands: Sequence[str]) -> Iterator[Callable[[], list[GitResult]]]:
+        """Start several commands, and yield the function that waits for them."""
+        with ExitStack() as running:
+            processes = [running.enter_context(self.start(*args)) for args in commands]
+            try:
+                yield lambda: [_finish(process, b"") for process in processes]
+            finally:
+                for process in processes:
+                    process.terminate()
+
     def porcelain(self, *args: str, stdin: bytes = b"") -> GitResult:
         """Run a command as the user would, since their hooks inherit its environment."""
         return _finish(self._spawn(args, os.environ | self._variables), stdin)
 
-    def start(self, *args: str, quiet: bool = False) -> "subprocess.Popen[bytes]":
+    def start(
+        self, *args: str, quiet: bool = False, stdout: int | None = None
+    ) -> "subprocess.Popen[bytes]":
         """Start plumbing. Pass `quiet` if it lives long, so that it cannot block on its stderr."""
         environment = os.environ | self._variables
         for name in _PATHSPEC_MODES:
             environment.pop(name, None)
         # libgit2 ignores replacement objects, and both back ends must see one history.
         environment |= {"LANGUAGE": "en", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_ADVICE": "0"}
-        return self._spawn(args, environment, quiet)
+        return self._spawn(args, environment, quiet, stdout)
 
     def _spawn(
-        self, args: tuple[str, ...], environment: Mapping[str, str], quiet: bool = False
+        self,
+        args: tuple[str, ...],
+        environment: Mapping[str, str],
+        quiet: bool = False,
+        stdout: int | None = None,
     ) -> "subprocess.Popen[bytes]":
         import subprocess
 
@@ -69,7 +94,7 @@ class Git:
                 cwd=self.folder,
                 env=environment,
                 stdin=pipe,
-                stdout=pipe,
+                stdout=pipe if stdout is None else stdout,
                 stderr=subprocess.DEVNULL if quiet else pipe,
             )
         except FileNotFoundError as error:
@@ -82,6 +107,13 @@ def worktree_tops(git: Git) -> list[str]:
     """Return the real paths of the repository's worktrees."""
     fields = nul_split(git.attempt("worktree", "list", "--porcelain", "-z").stdout)
     return [os.path.realpath(f.partition(" ")[2]) for f in fields if f.startswith("worktree ")]
+
+
+def output_of(args: Iterable[str], outcome: GitResult) -> bytes:
+    """Return what a git command printed. Raise if it failed."""
+    if outcome.status:
+        raise git_failure(args, outcome)
+    return outcome.stdout
 
 
 def git_failure(args: Iterable[str], outcome: GitResult) -> GitPatchError:

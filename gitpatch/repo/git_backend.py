@@ -5,8 +5,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
-from gitpatch.repo.config import Config
-from gitpatch.repo.git import Git, git_failure, nul_joined, nul_split
+from gitpatch.repo.config import LIST_CONFIG, Config
+from gitpatch.repo.git import Git, git_failure, nul_joined, nul_split, output_of
 from gitpatch.repo.interface import LONGEST_LOCAL_ID, Layout, Repository
 
 if TYPE_CHECKING:
@@ -19,8 +19,9 @@ class GitRepository(Repository):
     @classmethod
     def discover(cls, folder: str) -> "GitRepository | None":
         query = ("--git-dir", "--git-common-dir", "--git-path", "index", "--show-object-format")
-        here = Git(folder)
-        found = here.attempt("rev-parse", "--path-format=absolute", *query, "--show-toplevel")
+        locate = ("rev-parse", "--path-format=absolute", *query, "--show-toplevel")
+        with Git(folder).started(locate, LIST_CONFIG) as results:
+            found, config = results()
         if found.status and "must be run in a work tree" not in found.stderr:
             if "not a git repository (or any" in found.stderr:
                 return None
@@ -32,7 +33,7 @@ class GitRepository(Repository):
         if top and ("GIT_DIR" in os.environ or "GIT_WORK_TREE" in os.environ):
             variables |= {"GIT_DIR": git_dir, "GIT_WORK_TREE": top}
         git = Git(top or folder, variables)
-        return cls(layout, git, Config.from_git(git))
+        return cls(layout, git, Config.from_listing(output_of(LIST_CONFIG, config)))
 
     def read(self, object_id: str) -> bytes | None:
         return self._ask(object_id)[1]
@@ -55,6 +56,9 @@ class GitRepository(Repository):
             self.git.run(*quick, stdin=stream)
 
     def read_ref(self, name: str) -> str | None:
+        # The reader of objects is mostly running already.
+        if name == "HEAD" and (header := self._ask(name)[0])[1:2] == ["commit"]:
+            return header[0]
         found = self.git.attempt("rev-parse", "-q", "--verify", name)
         return None if found.status else found.stdout.decode().strip()
 

@@ -7,13 +7,14 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from gitpatch.errors import failure
+from gitpatch.lazy import regex
 from gitpatch.repo.git import Git, nul_split
 from gitpatch.repo.index import TreeEntry
 from gitpatch.repo.interface import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "-M", "--ignore-submodules=dirty")
-_COMMITTED = re.compile(r"(?:commit(?: \(\w+\))?|[^:]* \(continue\)):")
-_CO_AUTHOR = re.compile(r"^[ \t*>-]*Co-authored-by:[ \t]*(.*\S)", re.MULTILINE | re.IGNORECASE)
+_COMMITTED = regex(r"(?:commit(?: \(\w+\))?|[^:]* \(continue\)):")
+_CO_AUTHOR = regex(r"^[ \t*>-]*Co-authored-by:[ \t]*(.*\S)", re.MULTILINE | re.IGNORECASE)
 _REFLOG_ENTRIES = 1000
 _COMMITS_AT_ONCE = 500
 # `hooks/dispatch` looks as far.

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gitpatch.errors import failure
-from gitpatch.patch.model import is_empty_blob
+from gitpatch.patch.modes import is_empty_blob
 from gitpatch.repo.git import Git, git_failure, nul_joined, nul_split
 from gitpatch.repo.interface import Repository
 

@@ -7,16 +7,13 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitpatch.engine.files import parents
 from gitpatch.errors import failure
 from gitpatch.repo import disk
-from gitpatch.repo.workspace import Workspace
+from gitpatch.repo.workspace import INTENT_NAME, SAVED, Workspace
 
-INTENT_NAME = "intent"
-SAVED = "saved"
 _VERSION = 1
 
 
@@ -31,8 +28,7 @@ class FileIntent(NamedTuple):
     """The fingerprint of its new content."""
 
 
-@dataclass
-class Intent:
+class Intent(NamedTuple):
     """What a transaction is about to do.
 
     Paths start at the top, or at the state folder, so that a moved repository still recovers.
@@ -76,7 +72,7 @@ def load(workspace: Workspace) -> Intent | None:
         if fields.pop("v") != _VERSION:
             raise ValueError
         intent = Intent(**fields)  # type: ignore[arg-type]
-        intent.files = tuple(FileIntent(*file) for file in intent.files)
+        intent = intent._replace(files=tuple(FileIntent(*file) for file in intent.files))
         _check_paths(intent, workspace)
     except (ValueError, TypeError, AttributeError):
         hint = "settle it with the version that wrote it, or check your files and delete it"

@@ -1,6 +1,5 @@
 """Define what the rest of the program may ask of a repository."""
 
-import io
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -12,7 +11,6 @@ from gitpatch.repo.git import Git
 
 # A partial clone asks its remote for any full id that it lacks, but not for a shorter one.
 LONGEST_LOCAL_ID = 32
-_OBJECTS_AT_ONCE = 25_000
 
 
 class Layout(NamedTuple):
@@ -73,10 +71,10 @@ class Repository(ABC):
 
     def read_many(self, object_ids: Sequence[str]) -> Iterator[bytes]:
         """Yield the contents of many small objects. One that is missing gives no bytes."""
-        for start in range(0, len(object_ids), _OBJECTS_AT_ONCE):
-            names = "".join(name + "\n" for name in object_ids[start : start + _OBJECTS_AT_ONCE])
-            query = ("cat-file", "--buffer", "--batch=%(objectsize)")
-            output = io.BytesIO(self.git.run(*query, stdin=names.encode()))
+        names = "".join(name + "\n" for name in object_ids).encode()
+        with self.git.run_long(
+            "cat-file", "--buffer", "--batch=%(objectsize)", stdin=names
+        ) as output:
             while header := output.readline():
                 yield output.read(int(header) + 1)[:-1] if header[:-1].isdigit() else b""
 

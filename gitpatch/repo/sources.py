@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from gitpatch.engine.files import GITLINK_PREFIX, ExternalFilter, File, parents
-from gitpatch.patch.model import GITLINK
+from gitpatch.patch.modes import GITLINK
 from gitpatch.repo.conversion import Converter
 from gitpatch.repo.index import Index, TreeEntry
 from gitpatch.repo.interface import Repository
@@ -82,14 +82,17 @@ class TreeSource(StoredSource):
         super().__init__(repository)
         self.tree = tree
         self._trees = Trees(repository)
+        self._entries: dict[str, TreeEntry | None] = {}
 
     @classmethod
     def of_commit(cls, repository: Repository, commit: str | None) -> "TreeSource":
         return cls(repository, Trees(repository).of_commit(commit))
 
     def entry(self, path: str) -> TreeEntry | None:
-        entry = self._trees.find(self.tree, path)
-        return None if entry is None or entry.mode == FOLDER else entry
+        if path not in self._entries:
+            entry = self._trees.find(self.tree, path)
+            self._entries[path] = None if entry is None or entry.mode == FOLDER else entry
+        return self._entries[path]
 
     def has_folder(self, path: str) -> bool:
         entry = self._trees.find(self.tree, path)

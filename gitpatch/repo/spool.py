@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from gitpatch.repo import disk
-from gitpatch.repo.intent import SAVED
 from gitpatch.repo.lock import LOCK_NAME
-from gitpatch.repo.workspace import Workspace
+from gitpatch.repo.workspace import SAVED, Workspace
 
 _IGNORE = ".gitignore"
 # An entry goes last, after the files that it names.

@@ -16,6 +16,9 @@ def list_stashes(repository: Repository) -> list[str]:
     for name in _AUTOSTASHES:
         with suppress(FileNotFoundError):
             found += disk.read_bytes(os.path.join(repository.layout.git_dir, name)).decode().split()
+    has_reflog = os.path.exists(os.path.join(repository.layout.common_dir, "logs/refs/stash"))
+    if not has_reflog and not repository.config.get("extensions.refStorage"):
+        return found
     listed = repository.git.attempt("rev-list", "--walk-reflogs", "refs/stash", "--")
     return found + listed.stdout.decode().split()
 

@@ -2,13 +2,20 @@
 
 import os
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from gitpatch.repo.git import nul_split
+from gitpatch.repo import disk
+from gitpatch.repo.config import Config, as_boolean
+from gitpatch.repo.git import nul_split, output_of
 from gitpatch.repo.interface import Repository
 
 # For each kind of line, how many fields come before the path.
 _FIELDS = {"1": 8, "u": 10, "?": 1}
+_LIST_FLAGS = ("ls-files", "-z", "-v", "--sparse")
+# With more, a command line might grow too long.
+_NAMED_FOLDERS = 50
 
 
 class WorktreeStatus(NamedTuple):
@@ -21,34 +28,68 @@ class WorktreeStatus(NamedTuple):
     """The blob of each file that the index has changed."""
     unmerged: dict[str, list[str]]
     """The blobs of each conflicted file's three stages."""
+    hidden: list[str]
+    """The files whose changes it is told to overlook."""
 
 
 def worktree_status(repository: Repository) -> WorktreeStatus:
+    with started_status(repository) as status:
+        return status()
+
+
+@contextmanager
+def started_status(repository: Repository) -> Iterator[Callable[[], WorktreeStatus]]:
+    """Have git scan the worktree, and yield the function that waits for its answer."""
+    mode = _mode_for_untracked(repository.config)
     options = ("-z", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames")
-    scope = ("--untracked-files=all", "--ignore-submodules=all")
-    output = repository.git.run("--no-optional-locks", "status", *options, *scope)
+    scope = (f"--untracked-files={mode}", "--ignore-submodules=all")
+    commands = ("--no-optional-locks", "status", *options, *scope), _LIST_FLAGS
+    with repository.git.started(*commands) as results:
+        yield lambda: _read_status(repository, mode, *map(output_of, commands, results()))
+
+
+def _read_status(repository: Repository, mode: str, output: bytes, flags: bytes) -> WorktreeStatus:
+    git, config = repository.git, repository.config
+    folders = []
     head = None
     paths = []
     staged, unmerged = {}, {}
     for line in nul_split(output):
         if line.startswith("# branch.oid ") and not line.endswith(")"):
             head = line.split()[-1]
-        elif line[0] in _FIELDS and not line.endswith("/"):
+        elif line.startswith("? ") and line.endswith("/"):
+            folders.append(line[2:])
+        elif line[0] in _FIELDS:
             *fields, path = line.split(" ", _FIELDS[line[0]])
             paths.append(path)
             if line[0] == "u":
                 unmerged[path] = fields[7:]
             elif line[0] == "1" and fields[1][0] != ".":
                 staged[path] = fields[7]
-    return WorktreeStatus(head, paths, staged, unmerged)
-
-
-def hidden_paths(repository: Repository) -> list[str]:
-    """Return the files whose changes `git status` is told to overlook."""
     # In a sparse checkout, git clears skip-worktree for each file that is there.
-    flags = b"a-z" if repository.config.flag("core.sparseCheckout") else b"a-zS"
-    listing = b"\0" + repository.git.run("ls-files", "-z", "-v", "--sparse")
-    return list(map(os.fsdecode, re.findall(b"\0[%s] ([^\0]*)" % flags, listing)))
+    letters = b"a-z" if config.flag("core.sparseCheckout") else b"a-zS"
+    hidden = list(map(os.fsdecode, re.findall(b"\0[%s] ([^\0]*)" % letters, b"\0" + flags)))
+    if mode == "normal":
+        # Git does not list a folder that has taken the name of a tracked file.
+        folders += (p for p in paths + hidden if disk.is_folder(os.path.join(git.folder, p)))
+        paths = list(dict.fromkeys(paths + _untracked_in(repository, folders)))
+    return WorktreeStatus(head, paths, staged, unmerged, hidden)
+
+
+def _mode_for_untracked(config: Config) -> str:
+    """Return `normal`, which lists a new folder as one, if git's untracked cache needs that."""
+    is_cached = as_boolean(config.get("core.untrackedCache") or "keep")
+    is_cached = config.flag("feature.manyFiles") if is_cached is None else is_cached
+    return "normal" if is_cached and config.get("status.showUntrackedFiles") != "all" else "all"
+
+
+def _untracked_in(repository: Repository, folders: list[str]) -> list[str]:
+    """Return the untracked files in some folders, but for those of other repositories."""
+    if not folders:
+        return []
+    named = folders if len(folders) <= _NAMED_FOLDERS else []
+    query = ("--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard", "--")
+    return [path for path in nul_split(repository.git.run(*query, *named)) if path[-1] != "/"]
 
 
 def checked_out_blobs(repository: Repository) -> dict[str, str]:

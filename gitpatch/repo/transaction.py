@@ -4,7 +4,6 @@ import os
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gitpatch.engine.files import parents
@@ -15,7 +14,7 @@ from gitpatch.repo.exclusive import edited_notices
 from gitpatch.repo.index import Index, TreeEntry
 from gitpatch.repo.intent import FileIntent, Intent, TransactionPaths
 from gitpatch.repo.signals import DeferredSignals
-from gitpatch.repo.workspace import Workspace, new_id
+from gitpatch.repo.workspace import INTENT_NAME, SAVED, Workspace, new_id
 
 
 class Write(NamedTuple):
@@ -76,7 +75,7 @@ class Transaction:
         path = ""
         try:
             if any(write.old for write in work.writes):
-                self._make_state_folder(intent.SAVED)
+                self._make_state_folder(SAVED)
             for number, (path, old, new) in self._unless_stopped(numbered):
                 if new:
                     disk.create(self._staged(number), new, top + path if old else None)
@@ -192,10 +191,10 @@ class Transaction:
     def _declare(self, **fields: Any) -> None:
         if self._log is None:
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND | disk.BINARY
-            self._log = os.open(self._locations.state + intent.INTENT_NAME, flags, 0o666)
-            self._workspace.sharing.share(self._locations.state + intent.INTENT_NAME)
+            self._log = os.open(self._locations.state + INTENT_NAME, flags, 0o666)
+            self._workspace.sharing.share(self._locations.state + INTENT_NAME)
         disk.write_all(self._log, intent.encode(id=self.id, **fields))
-        self._intent = replace(self._intent, **fields)
+        self._intent = self._intent._replace(**fields)
 
     def _close_log(self) -> None:
         descriptor, self._log = self._log, None

@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from gitpatch.patch.model import EXECUTABLE, GITLINK, REGULAR, SYMLINK
+from gitpatch.lazy import regex
+from gitpatch.patch.modes import EXECUTABLE, GITLINK, REGULAR, SYMLINK
 from gitpatch.repo.index import TreeEntry
 from gitpatch.repo.interface import Repository
 
 FOLDER = 0o40000
 
 _RECORD = {
-    algorithm: re.compile(rb"([0-7]+) ([^\0]+)\0(.{%d})" % size, re.DOTALL)
+    algorithm: regex(rb"([0-7]+) ([^\0]+)\0(.{%d})" % size, re.DOTALL)
     for algorithm, size in (("sha1", 20), ("sha256", 32))
 }
 _CACHED_TREES = 1024

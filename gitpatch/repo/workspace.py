@@ -4,13 +4,12 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 
 from xxhash import xxh3_64_hexdigest
 
 from gitpatch.errors import failure, typed_failures
-from gitpatch.patch.model import Limits
+from gitpatch.patch.limits import Limits
 from gitpatch.patch.paths import WorktreeLocation
 from gitpatch.repo.config import Config
 from gitpatch.repo.git import Git
@@ -18,6 +17,8 @@ from gitpatch.repo.git_backend import GitRepository
 from gitpatch.repo.interface import Repository
 from gitpatch.repo.sharing import Sharing
 
+INTENT_NAME, SAVED = "intent", "saved"
+"""In the state folder: the record of a transaction, and the files that it has saved."""
 _STATE_WITHOUT_REPOSITORY = ".apply-tagged"
 # libgit2 ignores these, or reads them differently from git.
 _GIT_ONLY_VARIABLES = (
@@ -31,17 +32,22 @@ _GIT_ONLY_VARIABLES = (
 )
 
 
-@dataclass(frozen=True)
 class Workspace:
     """The folder, repository and config that one command works with."""
 
-    location: WorktreeLocation
-    repository: Repository | None
-    config: Config
-    state: str
-    """The folder of this worktree's lock, intent, log and saved files."""
-    spool: str | None = None
-    """The folder in the worktree that serves as `state` while git's folder is read-only."""
+    def __init__(
+        self,
+        location: WorktreeLocation,
+        repository: Repository | None,
+        config: Config,
+        state: str,
+        spool: str | None = None,
+    ) -> None:
+        self.location, self.repository, self.config = location, repository, config
+        self.state = state
+        """The folder of this worktree's lock, intent, log and saved files."""
+        self.spool = spool
+        """The folder in the worktree that serves as `state` while git's folder is read-only."""
 
     @property
     def uses_spool(self) -> bool:

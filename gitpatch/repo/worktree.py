@@ -4,10 +4,10 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 
-from gitpatch.engine.binary import check_size
 from gitpatch.engine.files import ExternalFilter, File, blob_id, is_binary, is_regular, parents
 from gitpatch.errors import GitPatchError, failure
-from gitpatch.patch.model import EXECUTABLE, GITLINK, REGULAR, SYMLINK
+from gitpatch.patch.limits import check_size
+from gitpatch.patch.modes import EXECUTABLE, GITLINK, REGULAR, SYMLINK
 from gitpatch.repo import disk
 from gitpatch.repo.conversion import Converter
 from gitpatch.repo.disk import DiskFile
@@ -27,6 +27,7 @@ class Worktree:
         repository = workspace.repository
         self.algorithm = workspace.algorithm
         self._snapshot: dict[str, DiskFile | None] = {}
+        self._stored: dict[str, File] = {}
         self._top = os.path.join(workspace.location.top, "")
         self._config = workspace.config
         self._max_size = workspace.limits.file_size
@@ -89,6 +90,13 @@ class Worktree:
 
     def stored_form(self, path: str, raw: DiskFile) -> File:
         """Return a file on disk as git would store it."""
+        if raw is not self._snapshot.get(path):
+            return self._converted(path, raw)
+        if path not in self._stored:
+            self._stored[path] = self._converted(path, raw)
+        return self._stored[path]
+
+    def _converted(self, path: str, raw: DiskFile) -> File:
         mode = git_mode(raw.mode)
         data = raw.data
         aliases: tuple[str, ...] = ()

@@ -1,12 +1,12 @@
 """Lay out the outcome of `verify` as a summary for a pull request."""
 
 import html
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from gitpatch.escapes import clipped, safe
+from gitpatch.lazy import regex
 from gitpatch.ops.verify.verification import CommitReport
 from gitpatch.report.problems import headline
 from gitpatch.report.style import count
@@ -14,9 +14,9 @@ from gitpatch.report.verified import exemption_text, summary_line, uncovered_tex
 
 # A comment on GitHub may have 65,536 characters, and a step summary 1 MiB.
 _MAX_CHARACTERS = 60_000
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#]")
+_MARKUP = regex(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#]")
 # A forge would turn these into a mention, a reference or a link.
-_LINK_START = re.compile(r"@|[#!](?=\d+\b)|:(?=//)|\bwww(?=\.)")
+_LINK_START = regex(r"@|[#!](?=\d+\b)|:(?=//)|\bwww(?=\.)")
 
 
 def verified_markdown(reports: Sequence[CommitReport]) -> list[str]:

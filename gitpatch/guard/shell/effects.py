@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from gitpatch.anchors import to_text
+from gitpatch.guard.places import worktree_around
 from gitpatch.guard.shell import actions
 from gitpatch.guard.shell.actions import Action
 from gitpatch.guard.shell.arguments import Arguments, Globbed, Word, path_from, paths_from
@@ -18,30 +18,36 @@ _CHECKING_OUT = """am checkout checkout-index cherry-pick clean merge pull read-
 _NAMED_FILES = 100
 
 
-@dataclass
 class Effects:
     """What a command line says of itself."""
 
-    folders: list[str]
-    actions: list[Action] = field(default_factory=list)
-    """In the order of the line."""
-    only_reads: bool = True
-    """But for its redirections, which are among `written`."""
-    written: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    """What it deletes or moves away: files, and folders with all that is in them."""
-    restored: list[str] = field(default_factory=list)
-    """Where it asks git for some revision's version."""
-    named: list[str] = field(default_factory=list)
-    """The arguments that may be files."""
-    printed: list[str] = field(default_factory=list)
-    """The files that it prints from end to end."""
-    git_verbs: set[Word] = field(default_factory=set)
-    runs_us: bool = False
-    """It starts our command, or our hooks."""
-    pops_stash: bool = False
-    patches: list[tuple[str, str]] = field(default_factory=list)
-    """The folder and the envelope of each `apply_patch`, which Codex puts on its shell's PATH."""
+    def __init__(self, folder: str) -> None:
+        self.folders = [folder]
+        self.actions: list[Action] = []
+        """In the order of the line."""
+        self.only_reads = True
+        """But for its redirections, which are among `written`."""
+        self.written: list[str] = []
+        self.removed: list[str] = []
+        """What it deletes or moves away: files, and folders with all that is in them."""
+        self.restored: list[str] = []
+        """Where it asks git for some revision's version."""
+        self.named: list[str] = []
+        """The arguments that may be files."""
+        self.printed: list[str] = []
+        """The files that it prints from end to end."""
+        self.git_verbs: set[Word] = set()
+        self.runs_us = False
+        """It starts our command, or our hooks."""
+        self.pops_stash = False
+        self.patches: list[tuple[str, str]] = []
+        """The folder and the envelope of each `apply_patch`, which Codex puts on the PATH."""
+
+    @property
+    def needs_call(self) -> bool:
+        """Whether the log must know that it is running: it may write, or ask who its caller is."""
+        places = (*self.written, *map(os.path.realpath, self.written))
+        return not self.only_reads or self.runs_us or any(map(worktree_around, places))
 
     @property
     def checks_out(self) -> bool:
@@ -57,7 +63,8 @@ class Effects:
 def effects_of(line: str, folder: str) -> Effects:
     """Read a command line. One that cannot be parsed may do anything, and has no targets."""
     commands = parse(line, folder)
-    effects = Effects([folder], only_reads=commands is not None)
+    effects = Effects(folder)
+    effects.only_reads = commands is not None
     for command in commands or ():
         if command.program == "git":
             _add_git(effects, command)

@@ -9,18 +9,19 @@ from itertools import islice
 
 from gitpatch.anchors import has_letter_or_digit, split_lines
 from gitpatch.engine.files import is_binary
+from gitpatch.lazy import regex
 
 # How `show`, `git diff`, Gemini CLI's tools and `grep` name the file whose lines follow.
-_FILE_IN_OUTPUT = re.compile(
+_FILE_IN_OUTPUT = regex(
     r"^(?:--- a/(.+) \(base |\+\+\+ b/([^\t\n]+)"
     r"|--- (.+) ---$|File: (.+)|Content from @(.+):$"
     r"|([^\s:]+):)",
     re.MULTILINE,
 )
 # Colour codes, and the marks of `cat -A`.
-_DECORATION = re.compile(rb"\x1b\[[\d;]*[mK]|(?:\^M)?\$?\r?$", re.MULTILINE)
-_MARGIN_END = re.compile(rb"[-:|+>)\t]|(?<=\d) ")
-_NUMBER = re.compile(rb"(\d+)\D{0,6}\s*$")
+_DECORATION = regex(rb"\x1b\[[\d;]*[mK]|\^M\$?\r?$|\$\r?$", re.MULTILINE)
+_MARGIN_END = regex(rb"[-:|+>)\t]|(?<=\d) ")
+_NUMBER = regex(rb"(\d+)\D{0,6}\s*$")
 _WIDEST_MARGIN = 300
 _NAMES = 500
 
@@ -43,7 +44,7 @@ class Output:
 
     def shows(self, data: bytes) -> Callable[[int], bool]:
         """Return a test for whether it shows the line of `data` at an index."""
-        lines = [line.strip() for line in split_lines(_DECORATION.sub(b"", data))]
+        lines = list(map(bytes.strip, split_lines(_DECORATION.sub(b"", data))))
         in_file = Counter(lines)
         shown: Counter[bytes] = Counter()
         numbered: set[tuple[int, bytes]] = set()
@@ -58,7 +59,9 @@ class Output:
 
         def is_shown(at: int) -> bool:
             text = lines[at] if at < len(lines) else b""
-            if not text or (shown[text] and not has_letter_or_digit(text)):
+            if text not in shown:
+                return not text
+            if not has_letter_or_digit(text):
                 return True
             # The output may hold a twin. The line's number, or its neighbours, tell them apart.
             beside = [each for each in (above[at], below[at]) if each]
@@ -74,13 +77,13 @@ class Output:
         return is_shown
 
     def has_whole(self, data: bytes) -> bool:
-        """Whether it has a file's lines in order. Clients cut a long one, and recode it."""
-        at = 0
-        for line in () if is_binary(data) else filter(bytes.isascii, split_lines(data)):
-            if (at := self._printed.find(text := line.strip(), at)) < 0:
-                return False
-            at += len(text)
-        return True
+        """Whether it has all of a file, which may have changed since it was printed."""
+        if is_binary(data) or b"\n%s\n" % data.rstrip() in b"\n%s\n" % self._printed:
+            return True
+        # Clients recode what is not UTF-8.
+        lines = enumerate(split_lines(data))
+        is_shown = self.shows(data)
+        return all(is_shown(at) or "\ufffd" in line.decode(errors="replace") for at, line in lines)
 
 
 def _nearest(lines: list[bytes]) -> list[bytes]:

@@ -7,12 +7,13 @@ from glob import escape, iglob
 from itertools import islice
 from typing import NamedTuple
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
 
 from gitpatch.anchors import to_bytes, to_text
 from gitpatch.guard.places import worktree_around
 from gitpatch.guard.shell.arguments import Globbed, Word, path_from
+from gitpatch.guard.shell.grammar import bash
+from gitpatch.lazy import regex
 
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _WRAPPERS = {
@@ -30,12 +31,13 @@ _WRAPPERS = {
 _OWN_SHELL = ("subshell", "command_substitution", "process_substitution")
 _CHAINS = ("list", "pipeline", "negated_command")
 _CONDITIONAL = ("if_statement", "case_statement", "for_statement", "while_statement")
-_SYSTEM_FOLDER = re.compile(r"^(?:/usr(?:/local)?|/opt/homebrew)?/bin/(?=[^/]*$)")
+_SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 _MATCHES = 10_000
 _NESTED_SHELLS = 8
 _LONGEST_LINE = 256 << 10
 _END_OF_A_LONG_LINE = 32 << 10
-_BRACES = re.compile(r"\0\{([^\0]*,[^\0]*)\0\}")
+_ESCAPED = regex(r"(?s)\\(.)")
+_BRACES = regex(r"\0\{([^\0]*,[^\0]*)\0\}")
 
 
 class Command(NamedTuple):
@@ -80,7 +82,7 @@ class _Shell:
         self._folder, self._depth = folder, depth
 
     def script(self, text: str, is_captured: bool) -> Iterator[Command]:
-        root = Parser(Language(tree_sitter_bash.language())).parse(to_bytes(text)).root_node
+        root = Parser(bash()).parse(to_bytes(text)).root_node
         if root.has_error or self._depth > _NESTED_SHELLS:
             raise SyntaxError
         return self._walk(root, is_captured)
@@ -165,15 +167,12 @@ class _Shell:
             yield from self._walk(node, False)
 
     def _unwrapped(self, command: Command) -> Iterator[Command]:
-        program, arguments = (
-            command.program and _SYSTEM_FOLDER.sub("", command.program),
-            command.arguments,
-        )
+        program, arguments = _program(command.program), command.arguments
         folder = command.folder
         while program in _WRAPPERS and (rest := _wrapped(program, arguments)):
             if program == "env" and "-C" in (options := arguments[: -len(rest)]):
                 folder = path_from(folder, arguments[options.index("-C") + 1])
-            program, arguments = rest[0] and _SYSTEM_FOLDER.sub("", rest[0]), rest[1:]
+            program, arguments = _program(rest[0]), rest[1:]
         script = _script_of(arguments) if program in _SHELLS else None
         script = " ".join(map(str, arguments)) if program == "eval" and all(arguments) else script
         if (command.outputs and folder != command.folder) or script:
@@ -197,7 +196,7 @@ class _Shell:
 
     def _words(self, node: Node) -> list[Word]:
         """Return what an argument expands to."""
-        if re.fullmatch(rb'"?\$\(git rev-parse --show-toplevel\)"?', node.text or b""):
+        if (node.text or b"").strip(b'"') == b"$(git rev-parse --show-toplevel)":
             return [self._folder and worktree_around(self._folder)]
         pieces = node.named_children if node.type == "concatenation" else [node]
         literal = pattern = ""
@@ -208,8 +207,9 @@ class _Shell:
             if piece.type in ("word", "number"):
                 # A NUL marks the braces that are not quoted.
                 text = f"\0{text}" if text in ("{", "}") and pieces[1:] else text
-                literal += re.sub(r"(?s)\\(.)", r"\1", text)
-                pattern += re.sub(r"(?s)\\(.)", lambda found: escape(found[1]), text)
+                parts = _ESCAPED.split(text) if "\\" in text else [text]
+                literal += "".join(parts)
+                pattern += "".join(escape(p) if at % 2 else p for at, p in enumerate(parts))
                 continue
             is_plain = all(child.type == "string_content" for child in piece.named_children)
             if piece.type not in ("string", "raw_string") or not is_plain:
@@ -231,9 +231,15 @@ class _Shell:
         return list(map(Globbed, found)) or [literal]
 
 
+def _program(word: Word) -> Word:
+    """Return a system program by its name, also where it is called by its path."""
+    folder, _, name = (word or "").rpartition("/")
+    return name if folder in _SYSTEM_FOLDERS else word
+
+
 def _without_braces(word: str) -> list[str]:
     """Expand one `{a,b}`."""
-    if found := _BRACES.search(word):
+    if "\0" in word and (found := _BRACES.search(word)):
         start, end = word[: found.start()], word[found.end() :]
         return [f"{start}{each}{end}".replace("\0", "") for each in found[1].split(",")]
     return [word.replace("\0", "")]

@@ -28,6 +28,16 @@ from gitpatch.repo.workspace import Workspace
 def apply_patches(workspace: Workspace, inputs: Sequence[Input], options: Options) -> ApplyResult:
     """Apply the inputs as one batch. A `GitPatchError` means that nothing was written."""
     log = Log(workspace) if workspace.repository else None
+    try:
+        return _apply(workspace, log, inputs, options)
+    finally:
+        if log:
+            log.database.rest()
+
+
+def _apply(
+    workspace: Workspace, log: Log | None, inputs: Sequence[Input], options: Options
+) -> ApplyResult:
     warnings = log.notices if log else []
     warnings += recover(workspace)
     with with_warnings(warnings):

@@ -10,7 +10,8 @@ from gitpatch.errors import failure
 from gitpatch.log.model import Change
 from gitpatch.log.store import Log
 from gitpatch.ops.apply.options import Options
-from gitpatch.patch.model import GITLINK, SYMLINK, KnownChange
+from gitpatch.patch.model import KnownChange
+from gitpatch.patch.modes import GITLINK, SYMLINK
 from gitpatch.repo.index import Index, TreeEntry
 from gitpatch.repo.sources import IndexSource
 from gitpatch.repo.transaction import Write, WriteSet

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from gitpatch.engine.files import File, is_regular
 from gitpatch.engine.plan import Plan
 from gitpatch.errors import Notice, Problem, RefusedError
+from gitpatch.lazy import regex
 from gitpatch.repo import disk
 from gitpatch.repo.conversion import Converter
 from gitpatch.repo.git import Git
 from gitpatch.repo.index import Index
 from gitpatch.repo.workspace import Workspace
 
-_FINDING = re.compile(rb"^new:(\d+): (.*)\.$", re.MULTILINE)
+_FINDING = regex(rb"^new:(\d+): (.*)\.$", re.MULTILINE)
 _ALL_RULES = "trailing-space,space-before-tab,indent-with-non-tab"
 
 

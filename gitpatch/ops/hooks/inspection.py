@@ -4,6 +4,7 @@ import os
 import re
 
 from gitpatch.errors import Notice
+from gitpatch.lazy import regex
 from gitpatch.log.calls import session_call
 from gitpatch.log.store import Log
 from gitpatch.ops.hooks.dispatcher import (
@@ -22,7 +23,7 @@ WARNING_HOOKS = ("post-merge", "pre-push")
 SYNC_HOOKS = ("reference-transaction",)
 CONFIG_HOOKS_SINCE = (2, 54)
 
-_LEFTHOOK_CONFIG = re.compile(r"\.?lefthook(-local)?\.(ya?ml|toml|jsonc?)")
+_LEFTHOOK_CONFIG = regex(r"\.?lefthook(-local)?\.(ya?ml|toml|jsonc?)")
 FRAMEWORK_CONFIG = ".pre-commit-config.yaml"
 FRAMEWORK_IDS = {
     "pre-commit": "apply-tagged",

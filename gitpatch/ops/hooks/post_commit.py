@@ -1,8 +1,7 @@
 """`post-commit`: write the commit's note, and mark what it holds as committed in the log."""
 
-import re
-
 from gitpatch.errors import Notice
+from gitpatch.lazy import regex
 from gitpatch.log.catch_up import catch_up_to_read
 from gitpatch.log.store import Log
 from gitpatch.notes import store
@@ -28,10 +27,10 @@ from gitpatch.repo.sources import TreeSource
 from gitpatch.repo.workspace import Workspace
 
 # Git replays such a commit from another one, so it holds no pending edit, however alike.
-_REPLAYED = re.compile(
+_REPLAYED = regex(
     r"(?:cherry-pick|revert|(?:rebase|pull).*\((?:pick|reword|edit|squash|fixup|merge)\)):"
 )
-_AMENDED = re.compile(r"(?:commit \(amend\)|(?:rebase|pull).*\(continue\)):")
+_AMENDED = regex(r"(?:commit \(amend\)|(?:rebase|pull).*\(continue\)):")
 
 
 def after_commit(workspace: Workspace) -> list[Notice]:

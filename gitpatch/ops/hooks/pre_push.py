@@ -1,11 +1,11 @@
 """`pre-push`: warn of what CI will fail, and send the commits' notes ahead of them."""
 
 import os
-import re
 import shlex
 from collections.abc import Sequence
 
 from gitpatch.errors import GitPatchError, Notice
+from gitpatch.lazy import regex
 from gitpatch.log.store import Log
 from gitpatch.notes import store
 from gitpatch.notes.store import REF, Notes
@@ -22,7 +22,7 @@ from gitpatch.repo.interface import Repository
 from gitpatch.repo.processes import ancestor_commands
 from gitpatch.repo.workspace import Workspace
 
-_DRY_RUN = re.compile(r"--dr(y(-(r(un?)?)?)?)?|-[46dfquv]*n[46dfnquv]*")
+_DRY_RUN = regex(r"--dr(y(-(r(un?)?)?)?)?|-[46dfquv]*n[46dfnquv]*")
 _HOOK_PID = "GIT_APPLY_TAGGED_HOOK_PID"
 
 

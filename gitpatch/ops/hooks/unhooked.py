@@ -1,14 +1,14 @@
 """Do the work of the hooks for `git history`, which runs none and copies no notes."""
 
-import re
 from itertools import takewhile
 
+from gitpatch.lazy import regex
 from gitpatch.log.store import Log
 from gitpatch.notes.store import Notes
 from gitpatch.repo import history
 from gitpatch.repo.history import Commit, HeadMove
 
-_REWRITE = re.compile(r"(fixup|reword|split|drop|squash): updating ")
+_REWRITE = regex(r"(fixup|reword|split|drop|squash): updating ")
 _RECENT_MOVES = 50
 _DONE = "rewritten"
 

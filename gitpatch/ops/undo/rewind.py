@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from typing import NamedTuple
 
+from gitpatch.engine.files import File
 from gitpatch.errors import GitPatchError, Notice, Problem, RefusedError, failure
 from gitpatch.lines.uncommitted import UNKNOWN
 from gitpatch.lines.writers import Manner
@@ -15,7 +16,7 @@ from gitpatch.log.readings import forget_readings
 from gitpatch.log.store import Log
 from gitpatch.log.writers import Writers
 from gitpatch.ops.who import caller_of
-from gitpatch.patch.model import GITLINK
+from gitpatch.patch.modes import GITLINK
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
 from gitpatch.repo.index import Index, TreeEntry
@@ -69,9 +70,7 @@ class Rewind:
         for path in self.files:
             file = writers.of(path, log.head)
             new = self.files[path] or self.files.get(homes.get(path, path))
-            version = new and log.keep(
-                path, self.worktree.stored_form(path, new), new, file.version
-            )
+            version = new and log.keep(path, self._stored_form(path, new), new, file.version)
             taken += file.go_to(version, UNKNOWN, Manner.RETURNED)
         others = writers.by_writer(taken).items()
         return ", ".join(f"{lines} of {writer}" for writer, lines in others if writer not in but)
@@ -136,6 +135,19 @@ class Rewind:
         found = [disk.status(os.path.join(self._top, name)) for name in (path, *others)]
         return any(found[0] and each and os.path.samestat(found[0], each) for each in found[1:])
 
+    def _stored_form(self, path: str, raw: DiskFile) -> File:
+        """Return a file as the log has had it. A filter may store it differently each time."""
+        stored, log = self.worktree.stored_form(path, raw), self._log
+        if self.worktree.filter_of(path):
+            name = log.contents.id_of(raw.data)
+            for change in log.history(path, None, "instr(detail, ?)", name):
+                for version in filter(None, (change.after, change.before)):
+                    if version.disk == name != version.id and (
+                        data := log.contents.get(version.id)
+                    ):
+                        return stored._replace(data=data, id=version.id)
+        return stored
+
     def _changes(
         self, writes: list[Write], index: Index, entries: dict[str, TreeEntry | None]
     ) -> list[Change]:
@@ -143,8 +155,8 @@ class Rewind:
         changes = {}
         with log.database.transaction():
             for path, old, new in writes:
-                before = log.keep(path, old and self.worktree.stored_form(path, old), old)
-                after = log.keep(path, new and self.worktree.stored_form(path, new), new, before)
+                before = log.keep(path, old and self._stored_form(path, old), old)
+                after = log.keep(path, new and self._stored_form(path, new), new, before)
                 if before and not log.contents.has(before.disk or before.id):
                     message = "is too large for the log, so this could not be taken back"
                     raise failure("too-large", message, "move it away first", path=path)

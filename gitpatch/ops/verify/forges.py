@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from gitpatch.errors import failure
+from gitpatch.lazy import regex
 from gitpatch.repo import disk
 
 ORIGIN = "origin"
-_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-\w+$")
+_QUEUE_BRANCH = regex(r"gh-readonly-queue/.+/pr-(\d+)-\w+$")
 
 
 class Job(NamedTuple):

@@ -1,0 +1,73 @@
+"""Judge a shell command before it runs, and open its call."""
+
+from gitpatch.clients import events
+from gitpatch.guard import targets
+from gitpatch.guard.shell import actions
+from gitpatch.guard.shell.effects import Effects
+from gitpatch.guard.verdict import Verdict
+from gitpatch.guard.visit import Visit
+from gitpatch.log.calls import close_call
+from gitpatch.log.conversation import Conversation
+from gitpatch.log.model import Version
+from gitpatch.log.scanner import status_of
+from gitpatch.log.store import Log
+
+
+def begin_command(visit: Visit, running: events.Running, effects: Effects) -> None:
+    opened = []
+    for conversation in visit.conversations(effects.places):
+        log = conversation.log
+        call = visit.new_call(conversation, "command")
+        call.marker, call.skips_git_hooks = running.marker, running.skips_git_hooks
+        with visit.going_on():
+            targets.prepare(log, call, effects)
+            visit.take_in(conversation)
+        cleans_ignored = _judge(conversation, effects, visit.verdict)
+        for folder, patch in effects.patches:
+            from gitpatch.clients.envelope import envelope_edits
+            from gitpatch.guard.writes import checked_edits
+
+            checked_edits(visit, conversation, folder, envelope_edits(patch))
+        if running.skips_git_hooks and "commit" in effects.git_verbs:
+            files = _foreseen_commit(log, effects)
+            may_stage = any(isinstance(action, actions.Stage) for action in effects.actions)
+            visit.verdict.rejections += visit.hooks.before(log, call.writer, files, may_stage)
+        if not (visit.verdict.is_denial or visit.verdict.faults):
+            targets.open_call(log, call, effects, cleans_ignored)
+            opened.append(log.workspace.location.top)
+    for log in visit.logs(opened if visit.verdict.is_denial else ()):
+        if call_there := visit.running_call(log):
+            close_call(log, call_there)
+
+
+def _judge(conversation: Conversation, effects: Effects, verdict: Verdict) -> bool:
+    """Add to the verdict what the command would take from others.
+
+    Return whether it has git delete ignored files.
+    """
+    if not any(isinstance(action, actions.Destructive) for action in effects.actions):
+        return False
+    from gitpatch.guard.edits import Guard
+    from gitpatch.guard.forecast import Forecast
+    from gitpatch.guard.threats import JUDGED_FILES, threat_of
+    from gitpatch.log.others import Others
+
+    log = conversation.log
+    forecast, others = Forecast(log, effects.actions), Others(log, conversation.writer)
+    threat = threat_of(others, forecast)
+    verdict.threats += [threat] if threat else []
+    replaced = [path for path in forecast.replaced if status_of(log, path)]
+    judged = set(replaced) - log.ignored(replaced) - set(threat.paths if threat else ())
+    guard = Guard(conversation)
+    for path in sorted(judged)[:JUDGED_FILES]:
+        guard.check_by_name(path, forecast.replaced[path])
+    verdict.conflicts += guard.conflicts
+    verdict.placeholders += guard.placeholders
+    return bool(forecast.cleaned)
+
+
+def _foreseen_commit(log: Log, effects: Effects) -> dict[str, Version | None]:
+    """Return the files that the command would commit."""
+    from gitpatch.guard.forecast import Forecast
+
+    return Forecast(log, effects.actions, to_the_end=True).committed

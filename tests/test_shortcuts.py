@@ -1,0 +1,182 @@
+"""Each shortcut gives what the long way gives, and a hook loads only what its event needs."""
+
+import json
+import os
+import random
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from clients.races import GUARD
+from clients.replayed import Replayed
+from released import Upgradable, released_command
+from support import LINES, LOG, Repo, modify
+
+import gitpatch
+from gitpatch.engine import linemap
+from gitpatch.log import differences
+
+LONG = "".join(f"this is line {number} of a long file\n" for number in range(1, 2001))
+
+
+def edited(generator, lines, alphabet):
+    start = generator.randint(0, len(lines))
+    new = [b"%d\n" % generator.randrange(alphabet) for _ in range(generator.randrange(4))]
+    return lines[:start] + new + lines[start + generator.randrange(4) :]
+
+
+def test_a_small_diff_is_the_one_that_libgit2_finds(monkeypatch):
+    generator, pairs = random.Random(1), []
+    for _ in range(5000):
+        old = [b"%d\n" % generator.randrange(12) for _ in range(generator.randint(1, 9))]
+        sides = old, edited(generator, old, 25)
+        pairs.append([b"".join(side)[: generator.choice([None, None, -1])] for side in sides])
+    quick = [linemap.diff_blocks(*pair) for pair in pairs]
+    assert sum(bool(linemap._only_possible_block(*pair)) for pair in pairs if all(pair)) > 500
+    monkeypatch.setattr(linemap, "_only_possible_block", lambda *pair: None)
+    assert quick == [linemap.diff_blocks(*pair) for pair in pairs]
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_joined_differences_give_the_last_version(seed):
+    generator = random.Random(seed)
+    lines = [b"%d\n" % number for number in range(generator.randrange(12))]
+    first = last = b"".join(lines)
+    change = differences.difference(first, first, ())
+    for _ in range(20):
+        lines = edited(generator, edited(generator, lines, 9), 9)
+        new = b"".join(lines)
+        blocks = linemap.diff_blocks(last, new) if generator.random() < 0.5 else ()
+        change, last = differences.joined(change, differences.difference(last, new, blocks)), new
+        assert differences.applied(first, change) == new
+
+
+def change_line(line):
+    return modify("g", f"this is line {line} of a long file", "changed", line)
+
+
+def test_no_version_is_more_than_one_difference_from_a_whole_one(hooked):
+    hooked.commit_files({"g": LONG})
+    for line in range(1, 2000, 20):
+        gitpatch.apply(change_line(line), hooked.path)
+    builds_on = "SELECT whole.parent FROM contents own JOIN contents whole ON whole.id = own.parent"
+    parents = hooked.sql(builds_on)
+    assert len(parents) > 90 and set(parents) == {(None,)}
+    hooked.tool("restore", "51")
+    assert hooked.read("g").count("changed") == 50
+
+
+def test_a_log_with_chains_of_differences_goes_on(repo, tmp_path_factory):
+    with released_command("9b98044", tmp_path_factory.mktemp("chains")) as command:
+        old = Upgradable.set_up(repo, command)
+        old.commit_files({"g": LONG})
+        for line in range(1, 9):
+            old.apply(change_line(line), "--agent", "earlier")
+        assert old.writers() == {"g": {"earlier": 8}}
+        old.upgrade()
+    assert old.writers() == {"g": {"earlier": 8}}
+    old.apply(change_line(100), "--agent", "later")
+    assert old.writers() == {"g": {"earlier": 8, "later": 1}}
+    old.tool("doctor")
+    old.tool("restore", "5")
+    assert old.read("g").count("changed") == 4
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda repo: shutil.rmtree(repo.path / ".git/apply-tagged"),
+        lambda repo: (repo.path / LOG).write_bytes(b""),
+        lambda repo: repo.sql("DELETE FROM contents"),
+        lambda repo: repo.sql("UPDATE contents SET data = 'damaged'"),
+        lambda repo: repo.tool("log", "--expire=all"),
+    ],
+)
+def test_the_library_notices_what_happens_to_the_log_between_applies(repo, between):
+    repo.commit_files({"g": LONG})
+    gitpatch.apply(change_line(1), repo.path)
+    between(repo)
+    gitpatch.apply(change_line(2), repo.path)
+    repo.tool("undo")
+    assert repo.read("g") == LONG.replace("this is line 1 of a long file", "changed")
+
+
+def test_the_library_serves_several_threads_and_repositories(repo):
+    other = Repo.init(repo.path.with_name("100% sure? #1"))
+    for each in repo, other:
+        each.commit_files({"g": LONG})
+    work = [(change_line(line), each.path) for line in range(1, 21) for each in (repo, other)]
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda arguments: gitpatch.apply(*arguments), work))
+    assert repo.writers() == other.writers() == {"g": {"unknown": 20}}
+
+
+@pytest.mark.git_version
+@pytest.mark.parametrize("key", ["core.untrackedCache", "feature.manyFiles"])
+@pytest.mark.parametrize("folders", [1, 60])
+def test_gits_untracked_cache_hides_no_file(hooked, key, folders):
+    hooked.commit_files({"was-a-file": "old\n", ".gitignore": "*.env\n"})
+    hooked.git("config", key, "true")
+    hooked.git("status")
+    new = {f"new*{number}/deep/er": "x\n" for number in range(folders)} | {"was-a-file/a": "y\n"}
+    hooked.write({"was-a-file": None, **new, "new*0/a.env": "secret\n"})
+    Repo.init(hooked.path / "new*0/nested").commit_files({"inner": "x\n"})
+    assert hooked.writers().keys() == {*new, "was-a-file"}
+
+
+@pytest.mark.parametrize(
+    ("printed", "then"), [("limit = 500\n", "limit = 50\n"), ("größe = ä\n", "größe = ö\n")]
+)
+def test_a_change_right_after_a_file_was_printed_is_not_seen(sessions, hooked, printed, then):
+    ann, _ = sessions
+    hooked.write({"f": LINES + printed})
+    call = ann.only_begin("shell", "cat f")
+    call.run()
+    hooked.write({"f": LINES + then})
+    call.end()
+    assert GUARD in ann.write("f", LINES + printed)
+    ann.shell("cat -n f")
+    assert GUARD not in ann.write("f", LINES + printed)
+
+
+def test_a_command_that_only_reads_keeps_its_session_at_work(sessions, hooked):
+    ann, bob = sessions
+    ann.edit("f", "line 5\n", "five\n")
+    hooked.sql("UPDATE sessions SET called = 1")
+    ann.shell("ls 2>/dev/null")
+    assert GUARD in bob.shell("git stash")
+
+
+@pytest.mark.installed
+@pytest.mark.parametrize(
+    ("tool", "given", "before", "after"),
+    [
+        (
+            "Bash",
+            {"command": "cat f | grep 5 2>/dev/null"},
+            "sqlite3 subprocess",
+            "gitpatch.log.catch_up",
+        ),
+        ("Bash", {"command": "make"}, "gitpatch.log.writers", ""),
+        (
+            "Edit",
+            {"file_path": "f", "old_string": "line 5", "new_string": "five"},
+            "tree_sitter",
+            "tree_sitter",
+        ),
+    ],
+)
+def test_a_hook_loads_only_what_it_needs(hooked, tool, given, before, after):
+    hooked.tool("install", "--client", "claude")
+    Replayed("claude", hooked).hook("start")
+    never = "click pygit2 dataclasses gitpatch.patch.model gitpatch.report"
+    payload = {"session_id": "one", "cwd": os.fspath(hooked.path), "tool_use_id": "1"}
+    payload |= {"tool_name": tool, "tool_input": given, "tool_response": {"stdout": "line 5"}}
+    for event, unneeded in ("PreToolUse", before), ("PostToolUse", after):
+        stdin = json.dumps(payload | {"hook_event_name": event})
+        done = hooked.tool("hook", "claude", stdin=stdin, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        loaded = set(re.findall(r"\| +(\S+)\n", done.err))
+        assert done.out == "" and "gitpatch.guard.handler" in loaded
+        assert loaded.isdisjoint(f"{never} {unneeded}".split())
+        hooked.write({"f": LINES.replace("line 5", "five")})
