@@ -52,8 +52,10 @@ def sources(repo):
         ("top\ntimeout = 30\n", "top\ntimeout = 31\n", "timeuot = 30", True),
         ("top\ntimeout = 30\n", "TOP\ntimeout = 30\n", "timeuot = 30", False),
         ("top\n", "top\n    arrived = 1\n", "arrived  =  1", True),
+        ("x = f(1)\nx = f(1) + 2\n", "x = f(1)\nx = f(1) + 3\n", "x = ff(1)", False),
         # Only the likeliest places of a long file are compared.
         (f"{ALIKE}reconnect()\n", f"{ALIKE}reconnect(3)\n", "recoonect()", True),
+        (f"{ALIKE}abcdefghijklmn\n", f"{ALIKE}abcdefghijklmno\n", "bcdefhijklmn", True),
         (ALIKE, ALIKE.replace("(700)", "(701)"), "x = f(699) \nx == f(700)", True),
         (ALIKE, ALIKE.replace("(700)", "(701)"), "x = f(899) \nx == f(900)", False),
     ],

@@ -15,7 +15,12 @@ from support import LINES, LOG, Repo, modify
 
 import gitpatch
 from gitpatch.engine import linemap
+from gitpatch.lines import nearby
 from gitpatch.log import differences
+from gitpatch.log.database import Database
+from gitpatch.log.store import Log
+from gitpatch.log.writers import Writers
+from gitpatch.repo.workspace import open_workspace
 
 LONG = "".join(f"this is line {number} of a long file\n" for number in range(1, 2001))
 
@@ -67,6 +72,45 @@ def test_no_version_is_more_than_one_difference_from_a_whole_one(hooked):
     assert hooked.read("g").count("changed") == 50
 
 
+def test_to_expire_a_whole_version_does_not_make_all_later_ones_whole(hooked):
+    hooked.commit_files({"g": LONG})
+    for line in range(1, 2000, 100):
+        gitpatch.apply(change_line(line), hooked.path)
+        if line == 101:
+            hooked.commit()
+    hooked.tool("log", "--expire=all")
+    assert hooked.sql("SELECT count(*), count(parent) FROM contents") == [(19, 18)]
+    hooked.tool("doctor")
+    hooked.tool("restore", hooked.steps()[0]["step"])
+    assert hooked.read("g").count("changed") == 19
+
+
+def test_a_change_in_a_long_file_gives_the_writers_that_the_whole_file_would(repo, monkeypatch):
+    generator = random.Random(2)
+    lines = [b"%d\n" % generator.randrange(400) for _ in range(600)]
+    repo.commit_files({"g": b"".join(lines)})
+    versions = [lines]
+    for number in range(150):
+        goes_back = number % 10 == 9
+        versions.append(
+            generator.choice(versions[-4:]) if goes_back else edited(generator, versions[-1], 800)
+        )
+        if versions[-1] != versions[-2]:
+            whole = json.dumps(
+                {"path": "g", "content": b"".join(versions[-1]).decode(), "base": repo.base("g")}
+            )
+            gitpatch.apply(whole, repo.path, agent=f"agent{number % 3}")
+
+    def writers_of_lines():
+        with open_workspace(repo.path) as workspace:
+            log = Log(workspace)
+            return Writers(log).of("g", log.head).lines
+
+    by_parts = writers_of_lines()
+    monkeypatch.setattr(nearby, "_MARGIN", len(lines))
+    assert by_parts == writers_of_lines() and len({line.change for line in by_parts}) > 50
+
+
 def test_a_log_with_chains_of_differences_goes_on(repo, tmp_path_factory):
     with released_command("9b98044", tmp_path_factory.mktemp("chains")) as command:
         old = Upgradable.set_up(repo, command)
@@ -102,8 +146,26 @@ def test_the_library_notices_what_happens_to_the_log_between_applies(repo, betwe
     assert repo.read("g") == LONG.replace("this is line 1 of a long file", "changed")
 
 
+def test_an_apply_that_is_interrupted_at_the_log_leaves_it_free(repo, monkeypatch):
+    repo.commit_files({"g": LONG})
+    gitpatch.apply(change_line(1), repo.path)
+    rows = Database.rows
+
+    def interrupted(database, query, *values):
+        found = rows(database, query, *values)
+        if query == "BEGIN IMMEDIATE":
+            raise KeyboardInterrupt
+        return found
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(Database, "rows", interrupted)
+        gitpatch.apply(change_line(2), repo.path)
+    gitpatch.apply(change_line(3), repo.path)
+    assert repo.writers() == {"g": {"unknown": 2}}
+
+
 def test_the_library_serves_several_threads_and_repositories(repo):
-    other = Repo.init(repo.path.with_name("100% sure? #1"))
+    other = Repo.init(repo.path.with_name("100% sure? #1 caf\udce9"))
     for each in repo, other:
         each.commit_files({"g": LONG})
     work = [(change_line(line), each.path) for line in range(1, 21) for each in (repo, other)]
@@ -126,7 +188,8 @@ def test_gits_untracked_cache_hides_no_file(hooked, key, folders):
 
 
 @pytest.mark.parametrize(
-    ("printed", "then"), [("limit = 500\n", "limit = 50\n"), ("größe = ä\n", "größe = ö\n")]
+    ("printed", "then"),
+    [("limit = 500\n", "limit = 50\n"), ("größe = ä\n", "größe = ö\n"), ("", "caf\udce9\n")],
 )
 def test_a_change_right_after_a_file_was_printed_is_not_seen(sessions, hooked, printed, then):
     ann, _ = sessions
@@ -138,6 +201,26 @@ def test_a_change_right_after_a_file_was_printed_is_not_seen(sessions, hooked, p
     assert GUARD in ann.write("f", LINES + printed)
     ann.shell("cat -n f")
     assert GUARD not in ann.write("f", LINES + printed)
+
+
+@pytest.mark.parametrize("command", ["cat f g", "cat g f", "cat f; echo ---"])
+def test_a_printed_file_is_seen_though_it_runs_into_the_next(sessions, hooked, command):
+    ann, _ = sessions
+    hooked.write({"f": f"theirs\n{LINES}theirs too", "g": "no newline"})
+    ann.shell(command)
+    assert GUARD not in ann.write("f", f"mine\n{LINES}mine too")
+
+
+def test_a_guess_spares_a_file_with_lines_that_a_reset_has_made_uncommitted(sessions, hooked):
+    ann, _ = sessions
+    hooked.commit_files({"format": "sed -i 's/line 18/line  eighteen/' f\n"})
+    hooked.substitute("f", "line 3\n", "theirs\n")
+    hooked.commit()
+    hooked.tool("log", "--expire=all")
+    ann.edit("f", "line 10\n", "ten\n")
+    hooked.git("reset", "-q", "HEAD~1")
+    ann.shell("sh format")
+    assert hooked.steps()[0]["writer"] == "outside"
 
 
 def test_a_command_that_only_reads_keeps_its_session_at_work(sessions, hooked):

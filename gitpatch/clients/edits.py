@@ -24,8 +24,6 @@ _TYPOGRAPHY = {
 }
 PLAIN_PUNCTUATION = {code: plain for plain, codes in _TYPOGRAPHY.items() for code in codes}
 _IGNORED = regex(r"\\+[nrt]|[\s\\\ufeff]")
-# Of a misspelled word, some pieces are still right.
-_PIECE = regex(r"\w{1,4}")
 # To compare the text of each place in a long file would take minutes.
 _COMPARED = 100
 
@@ -117,19 +115,24 @@ def _loose_places(lines: list[str], quoted: str) -> list[range]:
     from difflib import get_close_matches
 
     height = quoted.strip("\n").count("\n") + 1
-    starts = _likely_starts(lines, quoted, height)
-    closest = get_close_matches(wanted, {"".join(keys[at : at + height]) for at in starts}, n=1)
-    return list(_occurrences(keys, "".join(closest)))
+    windows = {"".join(keys[at : at + height]) for at in _likely_starts(keys, wanted, height)}
+    closest = "".join(get_close_matches(wanted, windows, n=1))
+    found = _occurrences(keys, closest)
+    return [span for span in found if "".join(keys[span.start : span.stop]) == closest]
 
 
 def _likely_starts(lines: list[str], quoted: str, height: int) -> list[int]:
-    """Return the places that share the most words with a quotation. A rare word counts more."""
-    wanted = set(_PIECE.findall(quoted))
-    shared = [wanted.intersection(_PIECE.findall(line)) for line in lines]
+    """Return the places that share the most pieces with a quotation. A rare piece counts more."""
+    wanted = set(_pieces(quoted))
+    shared = [tuple(wanted.intersection(_pieces(line))) for line in lines]
     uses = Counter(chain.from_iterable(shared))
-    totals = list(accumulate((sum(1 / uses[word] for word in own) for own in shared), initial=0))
+    totals = list(accumulate((sum(1 / uses[piece] for piece in own) for own in shared), initial=0))
     totals += totals[-1:] * height
     return sorted(range(len(lines)), key=lambda at: totals[at] - totals[at + height])[:_COMPARED]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    return (text[at : at + 3] for at in range(len(text) - 2))
 
 
 def _occurrences(lines: list[str], wanted: str) -> Iterator[range]:

@@ -36,17 +36,16 @@ def note_loss(conversation: Conversation, change: Change) -> None:
         conversation.content(change.path, change.after),
     )
     seen = conversation.version_seen(path, before, change.id)
-    is_stale = seen != before
-    if is_stale and others.left_alone_since(path, seen, False, change.id):
-        seen = before
+    is_own = seen == before or others.left_alone_since(path, seen, False, change.id)
     has_others = others.have_changed(change.path, below=change.id)
-    if seen == before and not has_others:
+    if is_own and not has_others:
         return
     is_ignored = bool(log.ignored([path]))
-    has_copy = (conversation.has_read if is_ignored and is_stale else conversation.knows_some_of)(
-        path
-    )
-    if not has_copy and seen != before and others.left_alone_since(path, seen, True, change.id):
+    has_copy = conversation.knows_some_of(path)
+    if is_ignored and seen != before:
+        has_copy = conversation.has_read(path)
+    # A file that was never read is no older copy, whatever git has done to it.
+    if is_own or (not has_copy and others.left_alone_since(path, seen, True, change.id)):
         seen = before
     if (seen == before and not has_others) or (is_ignored and not has_copy):
         return

@@ -167,8 +167,6 @@ class Authors:
 
     def _others_in(self, path: str, call: Call) -> list[Change]:
         """Return the changes of other writers that have uncommitted lines in a file."""
-        if not self._log.others_have_changed(path, call.writer):
-            return []
         writers = self._survey.writers
         writers.expect(numbers := writers.of(path, self._survey.earlier).counts())
         changes = map(writers.change, numbers)

@@ -38,8 +38,6 @@ class Call:
     source: str = "command"
     marker: Mapping[str, str] = {}
     """Variables by which a process knows that it descends from the command."""
-    may_write: bool = True
-    """It may change any file."""
     writes_all: bool = False
     written: frozenset[str] = frozenset()
     removed: frozenset[str] = frozenset()
@@ -68,6 +66,8 @@ class Call:
         """`key` is the same before and after one use of a tool."""
         self.key, self.writer, self.agent, self.conversation = key, writer, agent, conversation
         self.began, self.id = time.time(), new_id()
+        self.may_write = True
+        """It may change any file."""
         vars(self).update(fields)
 
     def has_target(self, path: str, is_deleted: bool) -> bool:

@@ -48,14 +48,12 @@ def catch_up(
     if not log.workspace.has_worktree:
         return
     survey = Survey(log, is_whole)
-    if commands := {call.writer for call in open_calls(log) if call.may_write}:
+    if any(call.may_write for call in open_calls(log)):
         # A guess at an author goes by the file's writers, which can be slow to work out.
         doubtful = [
             path
             for path, last in log.last_versions(None if survey.is_whole else named).items()
-            if not last.is_ignored
-            and may_have_changed(log, path, last)
-            and any(log.others_have_changed(path, writer) for writer in commands)
+            if not last.is_ignored and may_have_changed(log, path, last)
         ]
         for path in doubtful:
             survey.writers.of(path, survey.earlier)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from gitpatch.engine.files import blob_id
+from gitpatch.engine.linemap import quick_blocks
 from gitpatch.errors import Notice
 from gitpatch.log import differences
 from gitpatch.log.database import Database
@@ -61,10 +62,15 @@ class Contents:
             is_there = self.has(name) if is_private else self._row_in(store, name)
             if is_there and self._kept(name) is not None:
                 return
-            row = self._as_difference(store, data, like, blocks) if like else None
-            insert = f"REPLACE INTO {store}.contents VALUES (?, ?, ?, ?)"
-            self._database.rows(insert, name, *(row if row and row[0] != name else (None, 0, data)))
+            self._store(store, name, data, like, blocks)
         self._remember(name, data)
+
+    def _store(
+        self, store: str, name: str, data: bytes, like: str | None, blocks: Sequence[Sequence[int]]
+    ) -> None:
+        row = self._as_difference(store, data, like, blocks) if like else None
+        values = row if row and row[0] != name else (None, 0, data)
+        self._database.rows(f"REPLACE INTO {store}.contents VALUES (?, ?, ?, ?)", name, *values)
 
     def _as_difference(
         self, store: str, data: bytes, like: str, blocks: Sequence[Sequence[int]]
@@ -91,15 +97,22 @@ class Contents:
     def keep_only(self, needed: Collection[str]) -> None:
         """Delete the others, and leave nothing of them in what stays."""
         for store in {"main", self._database.private_store}:
-            rows = self._database.rows(f"SELECT id, parent FROM {store}.contents")
+            rows = self._database.rows(f"SELECT id, parent FROM {store}.contents ORDER BY rowid")
             self._database.rows(f"DELETE FROM {store}.contents WHERE data IS NULL")
+            siblings: dict[str, str] = {}
             for name, parent in rows:
                 if name in needed and parent and parent not in needed:
-                    whole = f"REPLACE INTO {store}.contents VALUES (?, NULL, 0, ?)"
-                    self._database.rows(whole, name, self._kept(name))
+                    self._store_anew(store, name, siblings.get(parent))
+                    siblings[parent] = name
             unneeded = ([name] for name, _ in rows if name not in needed)
             self._database.many(f"DELETE FROM {store}.contents WHERE id = ?", unneeded)
         self._database.checked.clear()
+
+    def _store_anew(self, store: str, name: str, like: str | None) -> None:
+        """Let a content build on another one, or on none."""
+        similar, data = self._kept(like) if like else None, self._kept(name)
+        if data is not None:
+            self._store(store, name, data, like, quick_blocks(similar, data) if similar else ())
 
     def _row(self, name: str, columns: str) -> Any:
         rows = (self._row_in(store, name, columns) for store in self._database.stores)

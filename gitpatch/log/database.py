@@ -121,9 +121,9 @@ class Database:
     @contextmanager
     def _transaction(self, writes: bool) -> Iterator[None]:
         connection = self._connected()
-        # A deferred start spares the read-only file of a copy in memory.
-        self.rows("BEGIN IMMEDIATE" if writes and not self.is_in_memory else "BEGIN")
         try:
+            # A deferred start spares the read-only file of a copy in memory.
+            self.rows("BEGIN IMMEDIATE" if writes and not self.is_in_memory else "BEGIN")
             yield
             self.rows("COMMIT")
         except BaseException:
@@ -154,7 +154,9 @@ class Database:
     def rest(self) -> None:
         """Leave the connection to this thread's next one. Opening it is a third of an edit."""
         # Windows cannot delete a file that is open.
-        if self._connection and not self.is_in_memory and os.name == "posix":
+        if not self._connection or self._connection.in_transaction or os.name != "posix":
+            self.close()
+        elif not self.is_in_memory:
             with suppress(GitPatchError, OSError):
                 self._left_at = self._state(self._connection)
                 _resting.left = os.getpid(), self
@@ -304,6 +306,7 @@ class _Damaged(EnvironmentFailure):
 
 
 def _address(path: str, mode: str) -> str:
-    """Return a file's URI. Only these characters mean something else to SQLite."""
-    quoted = path.translate({ord(sign): f"%{ord(sign):X}" for sign in "%?#"})
-    return f"file:///{quoted.replace(os.sep, '/').removeprefix('/')}?mode={mode}"
+    """Return a file's URI. `pathlib` could, but takes a hook too long to load."""
+    name = os.fsencode(path.replace(os.sep, "/").removeprefix("/"))
+    quoted = (f"%{byte:X}" if byte > 127 or byte in b"%?#" else chr(byte) for byte in name)
+    return f"file:///{''.join(quoted)}?mode={mode}"

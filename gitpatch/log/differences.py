@@ -36,12 +36,16 @@ def _along(old: bytes, new: bytes, blocks: Sequence[Sequence[int]]) -> Iterator[
     done = 0
     for old_start, old_end, new_start, new_end in blocks:
         start = old_lines.tell()
-        kept = sum(map(len, islice(old_lines, old_start - done)))
+        kept = len(_take(old_lines, old_start - done))
         new_lines.seek(kept, io.SEEK_CUR)
-        yield start, start + kept, b"".join(islice(new_lines, new_end - new_start))
-        b"".join(islice(old_lines, old_end - old_start))
+        yield start, start + kept, _take(new_lines, new_end - new_start)
+        _take(old_lines, old_end - old_start)
         done = old_end
     yield old_lines.tell(), len(old), b""
+
+
+def _take(lines: io.BytesIO, count: int) -> bytes:
+    return b"".join(islice(lines, count))
 
 
 def applied(old: bytes, change: bytes) -> bytes:

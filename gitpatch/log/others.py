@@ -3,6 +3,7 @@
 Invariant: it reports only lines whose writer it can name, and none that the session has accepted.
 """
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -20,6 +21,9 @@ from gitpatch.log.store import Log
 from gitpatch.log.writers import FileWriters, Writers
 
 _QUOTED_LINES = 3
+_IS_NOBODYS_OR_RENAME = (
+    "state = 'forgotten' OR source = 'stash' OR json_extract(changes.detail, '$.old_path') NOTNULL"
+)
 
 
 class Work(NamedTuple):
@@ -41,7 +45,12 @@ class Others:
         self.accepted = AcceptedLines(log.database, me)
 
     def have_changed(self, path: str, below: int = 1 << 62) -> bool:
-        return self.log.others_have_changed(path, self.me, below)
+        """Whether one of them may have lines in a file. This is quick, and spares the rest."""
+        query = (
+            "SELECT 1 FROM changes JOIN steps ON number = step WHERE path = ? AND id < ?"
+            f" AND (writer NOT IN (?, ?) OR {_IS_NOBODYS_OR_RENAME}) LIMIT 1"
+        )
+        return bool(self.log.database.value(query, os.fsencode(path), below, self.me, GIT))
 
     def is_own(self, change: Change) -> bool:
         """Whether it is the session's, or a target of a command of its that has yet to end."""
@@ -55,10 +64,10 @@ class Others:
         name = None if data is None else self.log.contents.id_of(data)
         # A file may have had thousands of the session's changes, which would decide nothing.
         may_decide = (
-            "(SELECT writer != ? OR source = 'stash' FROM steps WHERE number = step)"
-            " OR state = 'forgotten' OR instr(detail, 'old_path') OR instr(detail, ?)"
+            f"(SELECT writer != ? OR {_IS_NOBODYS_OR_RENAME} FROM steps WHERE number = step)"
+            " OR iif(?3 ISNULL, json_extract(detail, '$.before') ISNULL, instr(detail, ?3))"
         )
-        for change in self.log.history(path, below, may_decide, self.me, name or '"before": null'):
+        for change in self.log.history(path, below, may_decide, self.me, name):
             is_gits = (
                 but_git and change.step.writer == GIT and (change.is_clean or change.is_stashing)
             )

@@ -116,8 +116,9 @@ class Scanner:
         return version
 
     def _stored_form(self, path: str, raw: DiskFile, last: Version | None) -> File:
-        # Git need not be asked for attributes, if these very bytes were stored last time.
-        if not self._snapshot and last and last.disk in (None, last.id) and b"\r" not in raw.data:
+        """Return what git would store. Of plain text that it has stored so, it is not asked."""
+        was_plain = last and last.disk in (None, last.id) and not self._snapshot
+        if last and was_plain and b"\r" not in raw.data and b"$Id" not in raw.data:
             if self._log.contents.id_of(raw.data) == last.id:
                 return File(raw.data, git_mode(raw.mode), last.id)
         return self.worktree.stored_form(path, raw)

@@ -19,7 +19,7 @@ from gitpatch.log.accepted_lines import add_acceptance
 from gitpatch.log.contents import Contents
 from gitpatch.log.database import Database
 from gitpatch.log.inbox import Inbox, Waiting
-from gitpatch.log.model import GIT, Change, Step, Version, as_version, given_fields, read_change
+from gitpatch.log.model import Change, Step, Version, as_version, given_fields, read_change
 from gitpatch.patch.modes import GITLINK
 from gitpatch.repo import disk
 from gitpatch.repo.disk import DiskFile
@@ -123,16 +123,6 @@ class Log:
     def pending(self) -> list[Change]:
         """Return the changes that wait for a commit, oldest first."""
         return self.changes(PENDING)
-
-    def others_have_changed(self, path: str, me: str, below: int = 1 << 62) -> bool:
-        """Whether another writer may have lines in a file. This is quick, and spares the rest."""
-        is_other = "(writer NOT IN (?, ?) OR state = 'forgotten' OR source = 'stash')"
-        is_renamed = "json_extract(changes.detail, '$.old_path') NOTNULL"
-        query = (
-            "SELECT 1 FROM changes JOIN steps ON number = step"
-            f" WHERE path = ? AND id < ? AND ({is_other} OR {is_renamed}) LIMIT 1"
-        )
-        return bool(self.database.value(query, os.fsencode(path), below, me, GIT))
 
     def has_stashed(self, session: str) -> bool:
         return next(self.steps("source = 'stash' AND actor = ?", session), None) is not None

@@ -16,6 +16,7 @@ from typing import Any
 from gitpatch.anchors import split_lines
 from gitpatch.engine.files import is_binary, is_regular
 from gitpatch.errors import GitPatchError
+from gitpatch.lines.nearby import part_around_change
 from gitpatch.lines.uncommitted import (
     CONFLICT,
     UNKNOWN,
@@ -29,6 +30,7 @@ from gitpatch.lines.uncommitted import (
     size_of,
     without,
 )
+from gitpatch.lines.words import has_conflict
 from gitpatch.lines.writers import Manner, RemovedHunk, Rewrite, removed_hunks
 from gitpatch.log.hunks import COMMITTED, FACTS, LINES, Hunks, decode, encode
 from gitpatch.log.model import GIT, OUTSIDE, Change, Version, as_version, entry_of
@@ -163,16 +165,23 @@ class _Lines:
         before = self.lines
         if data == self.base and all(it.change is None for it in before):
             return Counter()
-        rewrite = Rewrite(before, data, change, manner, self)
-        self.lines = on_top_of(rewrite.lines(), self.base)
+        part, text = part_around_change(before, data)
+        rewrite = Rewrite(before[part], text, change, manner, self)
+        lines = rewrite.lines()
+        if (rewrite.returned or has_conflict(data)) and text != data:
+            # What comes back may take the place of a deletion anywhere.
+            part, rewrite = slice(0, len(before)), Rewrite(before, data, change, manner, self)
+            lines = rewrite.lines()
+        lines = on_top_of(lines, b"".join(bottom(before[part])))
+        self.lines = [*before[: part.start], *lines, *before[part.stop :]]
         for name, rest in rewrite.returned.items():
             for hunks in self.removed, *self.inherited:
                 hunks.drop(name)
             self.removed.add([RemovedHunk(tuple(rest), (b"", b""))] if rest else [], change)
-        gone = removed_hunks(before, [*self.lines, *rewrite.relaid])
+        gone = removed_hunks(before[part], [*lines, *rewrite.relaid])
         self.removed.add(gone, change)
         counts: Counter[int] = Counter()
-        for line in _lost(gone, self.lines):
+        for line in _lost(gone, lines):
             counts[line.change or UNKNOWN] += size_of(line) if line.change else 0
         return +counts
 
@@ -211,7 +220,7 @@ class FileWriters:
 
     def __init__(self, writers: Writers, path: str) -> None:
         self._writers, self._database, self.path = writers, writers.log.database, path
-        self._read = _Lines(writers, path, LINES), _Lines(writers, path, FACTS)
+        self._sides = _Lines(writers, path, LINES), _Lines(writers, path, FACTS)
         self.version: Version | None = None
         self.base: tuple[str, Version | None] | None = None
         """The committed file that it is compared with. That has another name after a rename."""
@@ -221,22 +230,22 @@ class FileWriters:
         self.is_unsaved = False
         self._stored = self._stored_row()
         self.upto = self._stored[0] if self._stored else 0
-        self._unread: Any = None
+        self._stored_state: Any = None
         self._counts: Counter[int] | None = None
         """As they were stored. They hold until the lines are read."""
         if self._stored:
-            self._former, self._unread, *counts = json.loads(self._stored[1])
-            self._load_versions(self._unread)
-            self._counts = Counter(dict(*counts)) if counts and self._unread else None
+            self._former, self._stored_state, *counts = json.loads(self._stored[1])
+            self._load_versions(self._stored_state)
+            self._counts = Counter(dict(*counts)) if counts and self._stored_state else None
 
     @property
     def _texts(self) -> tuple[_Lines, _Lines]:
-        self._read_lines()
-        return self._read
+        self._load_stored_lines()
+        return self._sides
 
-    def _read_lines(self) -> None:
+    def _load_stored_lines(self) -> None:
         """Most callers want only the counts, so the stored lines are read when they are needed."""
-        state, self._unread, self._counts = self._unread, None, None
+        state, self._stored_state, self._counts = self._stored_state, None, None
         if state:
             self._load(state)
 
@@ -251,7 +260,7 @@ class FileWriters:
     def counts(self) -> Counter[int]:
         """Count the uncommitted lines of each change. One that made only a fact has one."""
         if self._counts is not None:
-            return self._counts
+            return self._counts.copy()
         counts: Counter[int] = Counter()
         for line in self.lines:
             if line.change is not None:
@@ -271,7 +280,7 @@ class FileWriters:
 
     def begin(self, version: Version | None) -> None:
         """Start from a version that is all committed."""
-        self._read_lines()
+        self._load_stored_lines()
         self.version, self.base = version, (self.path, version)
         for text, data in zip(self._texts, self._writers.texts_of(self.path, version), strict=True):
             text.lines, text.base = committed(data), data
@@ -284,7 +293,7 @@ class FileWriters:
         self._former = change.former_path or popped_as or self._former
         if not change.in_worktree or (change.is_clean and self.base is None):
             return
-        self._read_lines()
+        self._load_stored_lines()
         if self.base is None:
             self.begin(change.before)
         elif entry_of(self.version) != entry_of(change.before):

@@ -13,6 +13,7 @@ from gitpatch.engine.linemap import LineMap
 from gitpatch.lazy import regex
 from gitpatch.lines.overwrite import Overwrite
 from gitpatch.log.model import Change
+from gitpatch.patch.modes import GITLINK
 from gitpatch.records.account import FileDiff
 from gitpatch.records.arrivals import Arrivals, Finding
 from gitpatch.records.pending import EditedFile, PendingChange, versions_of
@@ -20,7 +21,7 @@ from gitpatch.records.resets import Resets
 from gitpatch.records.squashes import taken_back_by_squash
 from gitpatch.repo import history
 from gitpatch.repo.history import Delta
-from gitpatch.repo.index import conflicted_paths
+from gitpatch.repo.index import TreeEntry, conflicted_paths
 from gitpatch.repo.sources import TreeSource
 
 # How far back to look for the commit that an outdated file came from.
@@ -33,6 +34,7 @@ def find_overwritten(change: PendingChange) -> list[Finding]:
     if not change.head:
         return []
     found = list(taken_back_by_squash(change))
+    # Each has its own gate, since `findings` goes by the copies that its gate has met.
     if _Gate(change).may_find_any() and change.present:
         found += _Gate(change).findings()
     distinct = {(f.diff.path, f.overwrite.arrived.start, f.overwrite.lost): f for f in found}
@@ -60,7 +62,7 @@ class _Gate:
             if self._left_by_resets(delta, starts):
                 return True
             copies = {
-                (self._start(edit), edit.old_path or edit.path, edit.start.id)
+                (self._start(edit), edit.old_path or edit.path, edit.start.entry)
                 for edit in edits
                 if edit.start and edit.start.id != (delta.old and delta.old.id)
             }
@@ -137,7 +139,7 @@ class _Gate:
             if self._lacks(first, diff, arrivals, own):
                 return arrivals
         if before and not previous:
-            start = self._commit_with(start, first.old_path or first.path, before.id) or start
+            start = self._commit_with(start, first.old_path or first.path, before.entry) or start
         return self._since(start)
 
     def _lacks(
@@ -201,13 +203,14 @@ class _Gate:
             self._arrivals[start] = Arrivals(self._repository, shared or start, start, head)
         return self._arrivals[start]
 
-    def _commit_with(self, start: str | None, path: str, blob: str) -> str | None:
+    def _commit_with(self, start: str | None, path: str, version: TreeEntry) -> str | None:
         """Return the commit that has this version of a file: `start`, or else a recent one."""
-        if start is None or self._repository.find_blob(blob) is None:
+        is_in_git = version.mode == GITLINK or self._repository.find_blob(version.id) is not None
+        if start is None or not is_in_git:
             return None
         for commit in [start, *self._recent_commits]:
             entry = TreeSource.of_commit(self._repository, commit).entry(path)
-            if entry and entry.id == blob:
+            if entry and entry.id == version.id:
                 return commit
         return None
 

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from gitpatch.errors import GitPatchError, failure
 
@@ -35,14 +35,15 @@ class Git:
         return output_of(args, self.attempt(*args, stdin=stdin))
 
     @contextmanager
-    def run_long(self, *args: str, stdin: bytes) -> Iterator[BinaryIO]:
-        """Run plumbing that writes very many small pieces. A pipe would wake us for each."""
-        import tempfile
+    def streamed(self, *args: str, stdin: bytes) -> Iterator[IO[bytes]]:
+        """Run plumbing, and yield its output while it comes. Raise afterwards if it failed."""
+        from threading import Thread
 
-        with tempfile.TemporaryFile() as file:
-            output_of(args, _finish(self.start(*args, stdout=file.fileno()), stdin))
-            file.seek(0)
-            yield file
+        with self.start(*args, quiet=True) as process:
+            assert process.stdin and process.stdout
+            Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
+            yield process.stdout
+        output_of(args, GitResult(process.returncode, b"", ""))
 
     def line(self, *args: str, stdin: bytes = b"") -> str:
         """Run plumbing and return its stdout as text, without the last newline."""
@@ -67,23 +68,20 @@ class Git:
         """Run a command as the user would, since their hooks inherit its environment."""
         return _finish(self._spawn(args, os.environ | self._variables), stdin)
 
-    def start(
-        self, *args: str, quiet: bool = False, stdout: int | None = None
-    ) -> "subprocess.Popen[bytes]":
+    def start(self, *args: str, quiet: bool = False) -> "subprocess.Popen[bytes]":
         """Start plumbing. Pass `quiet` if it lives long, so that it cannot block on its stderr."""
         environment = os.environ | self._variables
         for name in _PATHSPEC_MODES:
             environment.pop(name, None)
         # libgit2 ignores replacement objects, and both back ends must see one history.
         environment |= {"LANGUAGE": "en", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_ADVICE": "0"}
-        return self._spawn(args, environment, quiet, stdout)
+        return self._spawn(args, environment, quiet)
 
     def _spawn(
         self,
         args: tuple[str, ...],
         environment: Mapping[str, str],
         quiet: bool = False,
-        stdout: int | None = None,
     ) -> "subprocess.Popen[bytes]":
         import subprocess
 
@@ -94,7 +92,7 @@ class Git:
                 cwd=self.folder,
                 env=environment,
                 stdin=pipe,
-                stdout=pipe if stdout is None else stdout,
+                stdout=pipe,
                 stderr=subprocess.DEVNULL if quiet else pipe,
             )
         except FileNotFoundError as error:
@@ -129,6 +127,11 @@ def nul_joined(items: Iterable[str]) -> bytes:
 
 def nul_split(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    with suppress(OSError), pipe:
+        pipe.write(data)
 
 
 def _finish(process: "subprocess.Popen[bytes]", stdin: bytes) -> GitResult:

@@ -72,7 +72,7 @@ class Repository(ABC):
     def read_many(self, object_ids: Sequence[str]) -> Iterator[bytes]:
         """Yield the contents of many small objects. One that is missing gives no bytes."""
         names = "".join(name + "\n" for name in object_ids).encode()
-        with self.git.run_long(
+        with self.git.streamed(
             "cat-file", "--buffer", "--batch=%(objectsize)", stdin=names
         ) as output:
             while header := output.readline():

@@ -9,6 +9,7 @@ from itertools import islice
 
 from gitpatch.anchors import has_letter_or_digit, split_lines
 from gitpatch.engine.files import is_binary
+from gitpatch.engine.linemap import count_lines
 from gitpatch.lazy import regex
 
 # How `show`, `git diff`, Gemini CLI's tools and `grep` name the file whose lines follow.
@@ -78,12 +79,11 @@ class Output:
 
     def has_whole(self, data: bytes) -> bool:
         """Whether it has all of a file, which may have changed since it was printed."""
-        if is_binary(data) or b"\n%s\n" % data.rstrip() in b"\n%s\n" % self._printed:
+        # Clients replace what is not UTF-8, and may trim the last newline.
+        forms = {data, data.decode(errors="replace").encode()}
+        if is_binary(data) or any(form in self._printed + b"\n" for form in forms):
             return True
-        # Clients recode what is not UTF-8.
-        lines = enumerate(split_lines(data))
-        is_shown = self.shows(data)
-        return all(is_shown(at) or "\ufffd" in line.decode(errors="replace") for at, line in lines)
+        return any(all(map(self.shows(form), range(count_lines(form)))) for form in forms)
 
 
 def _nearest(lines: list[bytes]) -> list[bytes]:
