@@ -58,7 +58,7 @@ def shell(line):
 
 def edit(repo):
     path = repo / "f"
-    old = next(line for line in path.read_text().splitlines() if "new_" not in line)
+    old = next(line for line in path.read_text().splitlines() if " value" in line)
     new = old.replace("value", "new_value")
     given = {"file_path": str(path), "old_string": old, "new_string": new}
     text = path.read_text().replace(old, new)
@@ -82,9 +82,10 @@ CALLS = (
 
 def checkout(folder, files=20_000, steps=100, lines=2000):
     """A guarded repository, with uncommitted applies to ten files and a person's change to ten."""
-    names = [f"g{number}" for number in range(10)]
+    names = ["f", *(f"g{number}" for number in range(9))]
     texts = {f"d{n % 200}/f{n}": source_text(20, n) for n in range(files)}
-    texts |= dict.fromkeys(names, "count = 0\n" + source_text(2000)) | {"f": source_text(lines)}
+    texts |= dict.fromkeys(names, "count = 0\n" + source_text(2000))
+    texts["f"] = "count = 0\n" + source_text(lines)
     repo = guarded(repository(folder / f"checkout-{files}-{steps}-{lines}", texts))
     for number in range(steps):
         name, count = names[number % 10], number // 10
@@ -113,7 +114,8 @@ def beside_peer(folder, rounds, peer):
     writers = {
         f["path"]: f["writers"] for f in json.loads(run(repo, *OURS, "status", "--json"))["files"]
     }
-    if list(writers["f"].values()) != [5 * rounds] or writers["made"].keys() != writers["f"].keys():
+    (session,) = writers["made"]
+    if writers["f"][session] != 5 * rounds:
         sys.exit("a call was not logged")
 
 
@@ -159,7 +161,7 @@ def readers(folder, rounds):
             floor=lambda: measure(repo, FLOOR),
         )
         theirs = total(times["floor"], times["git"])
-        work += ", with 200 files changed by three writers"
+        work += ", repeated, with 200 files changed by three writers"
         row(work, times["ours"], f"the floor and `git {command[0]}`", theirs, 2)
     files = json.loads(run(repo, *OURS, "status", "--json"))["files"]
     if [len(file["writers"]) for file in files] != [3] * 200:
@@ -187,11 +189,14 @@ def loose_edit(folder, rounds, lines):
     """An edit whose old text is nowhere in a repetitive file, which a person has changed."""
     text = "".join(f"    value = compute({n % 7}, {n})\n" for n in range(lines))
     repo = guarded(repository(folder / "loose", {"f": text}))
-    (repo / "f").write_text(text + "by = hand\n")
+    (repo / "f").write_text(text.replace("(3, 10)", "(3, 11)"))
     old = "".join(f"    value = compute({n % 7}, {n}) + 1\n" for n in range(20))
     given = {"file_path": str(repo / "f"), "old_string": old, "new_string": "x\n"}
     call = {"tool_name": "Edit", "tool_input": given, "tool_use_id": "0"}
-    return in_turn(rounds, ours=lambda: hook(repo, "PreToolUse", **call))
+    times = in_turn(rounds, ours=lambda: hook(repo, "PreToolUse", **call))
+    if b'"deny"' not in run(repo, *OURS, "hook", "claude", stdin=(folder / "payload").read_bytes()):
+        sys.exit("a stale edit was not denied")
+    return times
 
 
 def many_files(repo):

@@ -111,6 +111,19 @@ def test_a_change_in_a_long_file_gives_the_writers_that_the_whole_file_would(rep
     assert by_parts == writers_of_lines() and len({line.change for line in by_parts}) > 50
 
 
+def test_a_committed_line_that_is_typed_again_far_below_is_committed(repo):
+    repo.commit_files({"g": LONG})
+    old = "this is line 500 of a long file"
+    helpers = "".join(f"\n+helper {number}" for number in range(100))
+    gitpatch.apply(
+        f"--- a/g\n+++ b/g\n@@ -500 +500,100 @@\n-{old}{helpers}\n", repo.path, agent="a"
+    )
+    repo.substitute("g", "helper 99\n", f"helper 99\n{old}\n")
+    assert repo.writers() == {"g": {"a": 100}}
+    repo.tool("undo", "--all", "--by", "a")
+    assert repo.read("g") == LONG
+
+
 def test_a_log_with_chains_of_differences_goes_on(repo, tmp_path_factory):
     with released_command("9b98044", tmp_path_factory.mktemp("chains")) as command:
         old = Upgradable.set_up(repo, command)

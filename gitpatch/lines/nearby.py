@@ -1,7 +1,7 @@
-"""Find the part of a long file that one change can affect.
+"""Find the part of a long file that a `Rewrite` must look at.
 
-Invariant: the file is the same outside of that part, and on both sides of the change the part has
-more unchanged lines than the change has lines. So no diff would pair a line in it with one outside.
+Invariant: the file is the same outside of that part, which has unchanged lines on both sides of the
+change: room for an insertion to slide among its twins, and for a hunk that comes back.
 """
 
 from itertools import compress

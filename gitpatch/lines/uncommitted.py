@@ -126,14 +126,20 @@ def _stretches(lines: Lines, base: list[bytes]) -> Iterator[_Stretch]:
     live = [at for at, line in enumerate(lines) if line.text]
     blocks = quick_blocks(b"".join(base), b"".join(line.text for line in lines))
     kept = {live[new]: old for old, new in kept_lines(blocks, len(base)).items()}
-    start = base_start = 0
+    done = start = base_start = 0
     for at, in_base in [*kept.items(), (len(lines), len(base))]:
         if at == len(lines) or (lines[at].change is None and has_letter_or_digit(lines[at].text)):
             if (start, base_start) != (at, in_base):
+                yield _certain(lines[done:start])
                 inner = {n - start: kept[n] - base_start for n in range(start, at) if n in kept}
                 yield _Stretch(lines[start:at], base[base_start:in_base], inner)
-            yield _Stretch(lines[at : at + 1], base[in_base : in_base + 1], {})
+                done = at
             start, base_start = at + 1, in_base + 1
+    yield _certain(lines[done:])
+
+
+def _certain(lines: Lines) -> _Stretch:
+    return _Stretch(lines, bottom(lines), {})
 
 
 class _Spare:

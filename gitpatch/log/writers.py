@@ -167,21 +167,20 @@ class _Lines:
             return Counter()
         part, text = part_around_change(before, data)
         rewrite = Rewrite(before[part], text, change, manner, self)
-        lines = rewrite.lines()
+        lines = [*before[: part.start], *rewrite.lines(), *before[part.stop :]]
         if (rewrite.returned or has_conflict(data)) and text != data:
             # What comes back may take the place of a deletion anywhere.
-            part, rewrite = slice(0, len(before)), Rewrite(before, data, change, manner, self)
+            rewrite = Rewrite(before, data, change, manner, self)
             lines = rewrite.lines()
-        lines = on_top_of(lines, b"".join(bottom(before[part])))
-        self.lines = [*before[: part.start], *lines, *before[part.stop :]]
+        self.lines = on_top_of(lines, self.base)
         for name, rest in rewrite.returned.items():
             for hunks in self.removed, *self.inherited:
                 hunks.drop(name)
             self.removed.add([RemovedHunk(tuple(rest), (b"", b""))] if rest else [], change)
-        gone = removed_hunks(before[part], [*lines, *rewrite.relaid])
+        gone = removed_hunks(before, [*self.lines, *rewrite.relaid])
         self.removed.add(gone, change)
         counts: Counter[int] = Counter()
-        for line in _lost(gone, lines):
+        for line in _lost(gone, self.lines):
             counts[line.change or UNKNOWN] += size_of(line) if line.change else 0
         return +counts
 

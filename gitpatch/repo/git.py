@@ -43,7 +43,9 @@ class Git:
             assert process.stdin and process.stdout
             Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
             yield process.stdout
-        output_of(args, GitResult(process.returncode, b"", ""))
+        if process.returncode:
+            # Its words were not read, and a second run has them.
+            raise git_failure(args, self.attempt(*args, stdin=stdin))
 
     def line(self, *args: str, stdin: bytes = b"") -> str:
         """Run plumbing and return its stdout as text, without the last newline."""

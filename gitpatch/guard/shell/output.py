@@ -79,8 +79,8 @@ class Output:
 
     def has_whole(self, data: bytes) -> bool:
         """Whether it has all of a file, which may have changed since it was printed."""
-        # Clients replace what is not UTF-8, and may trim the last newline.
-        forms = {data, data.decode(errors="replace").encode()}
+        # Clients replace what is not UTF-8, and may trim a BOM and the last newline.
+        forms = {data, data.decode("utf-8-sig", "replace").encode()}
         if is_binary(data) or any(form in self._printed + b"\n" for form in forms):
             return True
         return any(all(map(self.shows(form), range(count_lines(form)))) for form in forms)
